@@ -1,0 +1,37 @@
+"""Parakeet: speech synthesis on PaddlePaddle."""
+
+import os
+from typing import TYPE_CHECKING
+
+from parakeet import models
+from parakeet.errors import ParakeetError
+
+if TYPE_CHECKING:
+    from parakeet.synthesis.vocoder import Vocoder
+
+__version__ = "0.1.0"
+__all__ = ["ParakeetError", "load", "models"]
+
+
+def load(
+    source: str | os.PathLike[str],
+    device: str = "auto",
+    engine: str = "auto",
+    precision: str = "auto",
+    threads: int | None = None,
+) -> "Vocoder":
+    """Opens a model, ready to synthesize.
+
+    source: a catalogue name, a checkpoint, a run folder, or another project's file, folder or zip.
+    device: `cpu`, `gpu`, `gpu:N`, or `auto` for a GPU if there is one.
+    engine: `auto` compiles the network for a CPU; `paddle` runs its layers as a GPU does.
+    precision: `auto` allows bfloat16 where it cannot be heard; `fp32` does not.
+    threads: by default, the cores that this process may use.
+    """
+    # Imported here so that `parakeet --help` starts at once.
+    from parakeet.checkpoints.sources import open_model
+    from parakeet.engine.runtime import Runtime
+    from parakeet.synthesis.vocoder import Vocoder
+
+    runtime = Runtime.choose(device, engine, precision, threads)
+    return Vocoder(open_model(source), runtime)

@@ -1,0 +1,1 @@
+"""Audio files, mel recipes and Griffin-Lim, in NumPy."""

@@ -1,0 +1,67 @@
+"""Signals as arrays: checking them, resampling them and cutting them up."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import soxr
+from numpy.typing import ArrayLike, NDArray
+
+from parakeet.errors import ParakeetError
+
+Array = NDArray[np.float32]
+
+MIN_RATE, MAX_RATE = 1000, 768_000
+MAX_CHANNELS = 8
+
+
+def as_audio(values: ArrayLike, source: object = "the audio") -> Array:
+    """Mono float32 with full scale at 1, from any sample type and either channel layout."""
+    samples = np.asarray(values)
+    if samples.dtype.kind not in "fiu":
+        raise ParakeetError(f"{source} must be an array of samples, not of {samples.dtype}")
+    if samples.size == 0:
+        raise ParakeetError(f"{source} has no samples")
+    audio = np.atleast_1d(samples.astype(np.float32, copy=False).squeeze())
+    if samples.dtype.kind != "f":
+        audio = audio / 2 ** (8 * samples.itemsize - 1) - (samples.dtype.kind == "u")
+    if audio.ndim == 2 and min(audio.shape) <= MAX_CHANNELS:
+        audio = audio.mean(axis=int(np.argmin(audio.shape)))
+    if audio.ndim != 1:
+        raise ParakeetError(
+            f"{source} has shape {list(samples.shape)}; audio is [samples] or [samples, channels]"
+        )
+    if not np.isfinite(audio).all():
+        raise ParakeetError(f"{source} has NaN or infinite samples")
+    return audio
+
+
+def check_rate(rate: float, source: object = "the audio") -> None:
+    if not MIN_RATE <= rate <= MAX_RATE:
+        raise ParakeetError(
+            f"{source} has a sample rate of {rate} Hz; it must be from {MIN_RATE} to {MAX_RATE}"
+        )
+
+
+def resample(audio: Array, rate: int, new_rate: int) -> Array:
+    check_rate(rate)
+    if rate == new_rate:
+        return audio
+    resampled = soxr.resample(audio, rate, new_rate)
+    return resampled if len(resampled) else audio[:1]
+
+
+@dataclass(frozen=True)
+class Chunk:
+    window: slice  # the frames to compute, context included
+    kept: slice  # the part of the window that is this chunk's own
+
+
+def chunks(frames: int, size: int, context: int) -> Iterator[Chunk]:
+    """Cuts `frames` into chunks of `size`. A tail that the context covers joins the last one."""
+    start = 0
+    while start < frames:
+        stop = start + size if start + size + context < frames else frames
+        first = max(0, start - context)
+        yield Chunk(slice(first, min(frames, stop + context)), slice(start - first, stop - first))
+        start = stop

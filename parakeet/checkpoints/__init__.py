@@ -1,0 +1,1 @@
+"""Our checkpoint format, the catalogue, and importers for other projects' files."""

@@ -1,0 +1,106 @@
+"""From whatever a user calls a model (a name, a file, a folder, a zip) to that model."""
+
+import dataclasses
+import difflib
+import os
+import re
+import tempfile
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+
+from parakeet.audio.files import find_files
+from parakeet.checkpoints import format, paddlespeech
+from parakeet.checkpoints.catalogue import CATALOGUE, download
+from parakeet.engine.devices import import_paddle
+from parakeet.errors import ParakeetError, listing
+from parakeet.models.registry import Model, config_class
+
+Source = str | os.PathLike[str]
+
+MAX_ARCHIVE_BYTES = 8 * 2**30
+READERS: dict[str, Callable[[Path], Model]] = {
+    format.SUFFIX: lambda path: format.read_checkpoint(path).model,
+    paddlespeech.SUFFIX: paddlespeech.import_waveflow,
+}
+
+
+def open_model(source: Source) -> Model:
+    """A path that holds a checkpoint wins over a catalogue name."""
+    name = os.fspath(source)
+    if not name:
+        raise ParakeetError("the model's name is empty; `parakeet models` lists the catalogue")
+    path = Path(os.path.expanduser(name))
+    for candidate in (path, *(Path(f"{path}{suffix}") for suffix in READERS)):
+        if file := _checkpoint_at(candidate):
+            return _read(file)
+    if entry := CATALOGUE.get(name):
+        file = download(entry.url) if entry.url else entry.file
+        model = _read(file) if file else Model(name, config_class(name)(), {})
+        return dataclasses.replace(model, source=name)
+    kinds = ", ".join([*READERS, ".zip"])
+    if path.is_dir():
+        raise ParakeetError(f"the folder {path} holds no checkpoint ({kinds})")
+    if path.exists():
+        raise ParakeetError(f"{path} is not a kind of checkpoint that Parakeet reads ({kinds})")
+    nearest = "".join(f" Did you mean {n}?" for n in difflib.get_close_matches(name, CATALOGUE, 1))
+    raise ParakeetError(
+        f"{name} is neither a file nor in the catalogue, which `parakeet models` lists.{nearest}"
+    )
+
+
+def convert(source: Source, output: Path) -> None:
+    """Writes any model as one checkpoint of ours, without training state."""
+    if output.suffix != format.SUFFIX:
+        raise ParakeetError(f"the output {output} must end in {format.SUFFIX}")
+    model = open_model(source)
+    if not model.weights:
+        raise ParakeetError(f"{model.source} has no weights to convert")
+    if output.exists():
+        raise ParakeetError(f"{output} exists already; remove it or choose another name")
+    import_paddle()
+    model.network()  # refuses tensors that do not fit
+    format.write_checkpoint(output, format.Checkpoint(model))
+
+
+def step_of(path: Path) -> int:
+    """The step in a checkpoint's file name, or -1."""
+    match = re.fullmatch(r"step-([0-9]+)", path.stem)
+    return int(match[1]) if match else -1
+
+
+def _checkpoint_at(path: Path) -> Path | None:
+    """The file itself, or a folder's latest checkpoint."""
+    if not os.path.isdir(path):
+        return path if os.path.isfile(path) and path.suffix.lower() in (*READERS, ".zip") else None
+    files = find_files(path, READERS)
+    steps = [file for file in files if step_of(file) >= 0]
+    if steps and len({file.parent for file in steps}) == 1:
+        return max(steps, key=step_of)
+    if len(files) > 1:
+        heading = f"{path} holds several checkpoints; name one, or one run's folder"
+        raise ParakeetError(listing(heading, [str(file) for file in files]))
+    return files[0] if files else None
+
+
+def _read(file: Path) -> Model:
+    if file.suffix.lower() != ".zip":
+        return READERS[file.suffix.lower()](file)
+    with tempfile.TemporaryDirectory(prefix="parakeet-") as scratch:
+        try:
+            _unpack(file, scratch)
+            if not (inner := _checkpoint_at(Path(scratch))):
+                raise ParakeetError(f"{file} holds no checkpoint ({', '.join(READERS)})")
+            return dataclasses.replace(_read(inner), source=str(file))
+        except ParakeetError as error:
+            raise ParakeetError(str(error).replace(scratch, str(file))) from None
+
+
+def _unpack(file: Path, folder: str) -> None:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_ARCHIVE_BYTES:
+                raise ValueError(f"it unpacks to more than {MAX_ARCHIVE_BYTES >> 30} GiB")
+            archive.extractall(folder)  # which keeps every member inside the folder
+    except Exception as error:  # each compression method has errors of its own
+        raise ParakeetError(f"cannot unpack {file}, which may be cut off: {error}") from None

@@ -1,0 +1,101 @@
+"""The commands' arguments and help."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+
+import parakeet
+from parakeet.cli import commands
+
+SOURCE_HELP = "a catalogue name, a checkpoint, a run folder, or another project's checkpoint"
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="parakeet", description=parakeet.__doc__)
+    parser.add_argument("--version", action="version", version=f"parakeet {parakeet.__version__}")
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+
+    def command(run: Callable[[argparse.Namespace], int | None]) -> argparse.ArgumentParser:
+        subparser = subparsers.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
+        subparser.set_defaults(run=run)
+        return subparser
+
+    train = command(commands.train)
+    train.add_argument("kind", metavar="MODEL", help="waveflow")
+    add_training(train)
+
+    board = command(commands.board)
+    board.add_argument("folder", metavar="RUN", type=Path, help="a run, or a folder of runs")
+    board.add_argument("--port", type=int, default=8040, help="default: 8040; 0 takes a free one")
+
+    vocode = command(commands.vocode)
+    _add_files(vocode, ".npy mels, audio files, or folders of them", "<stem>.wav")
+    add_vocoding(vocode)
+
+    _add_files(command(commands.mel), "audio files, or folders of them", "<stem>.npy")
+
+    convert = command(commands.convert)
+    convert.add_argument("source", metavar="SOURCE", help=SOURCE_HELP)
+    convert.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.safetensors")
+
+    command(commands.models)
+    _add_device(command(commands.doctor))
+    return parser
+
+
+def add_training(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--data", type=Path, required=True, metavar="CORPUS", help="a folder of recordings")
+    add("--output", "-o", type=Path, required=True, metavar="RUN", help="the run's folder")
+    add("--config", type=Path, metavar="FILE", help="YAML; the default is the paper's recipe")
+    add(
+        "--opts",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="KEY VALUE",
+        help="settings that override the config, as in: training.lr 1e-3 data.batch_size 4",
+    )
+    add("--init", metavar="SOURCE", help="a model to fine-tune; it decides the network")
+    add("--nprocs", type=_count, default=1, metavar="N", help="processes, one for each GPU")
+    add("--precision", choices=["auto", "fp32"], help="auto is mixed precision on a GPU")
+    _add_device(parser)
+    _add_threads(parser)
+
+
+def add_vocoding(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--seed", type=int, default=0, metavar="N", help="of the noise; default: 0")
+    add("--sigma", type=float, metavar="S", help="WaveFlow's noise; default: the checkpoint's")
+    add("--steps", type=int, metavar="N", help="Griffin-Lim's iterations; default: 32")
+    add("--engine", choices=["auto", "paddle"], default="auto", help="auto compiles for a CPU")
+    add("--precision", choices=["auto", "fp32"], default="auto", help="auto allows bfloat16")
+    _add_device(parser)
+    _add_threads(parser)
+
+
+def _add_files(parser: argparse.ArgumentParser, inputs: str, name: str) -> None:
+    parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help=inputs)
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="OUT",
+        help=f"a folder that gets {name}, or a file name for one input",
+    )
+    parser.add_argument("--model", metavar="SOURCE", help=f"{SOURCE_HELP}; default: waveflow-mini")
+
+
+def _add_device(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", default="auto", help="auto, cpu, gpu or gpu:N; default: auto")
+
+
+def _add_threads(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--threads", type=_count, metavar="N", help="default: the usable cores")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 1024:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to 1024")
+    return int(text)

@@ -1,0 +1,1 @@
+"""Runs a network: on Paddle's kernels, or compiled for this CPU."""

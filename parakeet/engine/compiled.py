@@ -1,0 +1,140 @@
+"""Compiles a network for this CPU with OpenVINO, checks the result, and caches it."""
+
+import contextlib
+import functools
+import hashlib
+import importlib.metadata
+import io
+import logging
+import sys
+import tempfile
+import threading
+import zlib
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from parakeet.audio.signal import Array
+from parakeet.engine.tracing import CompileError, trace
+from parakeet.models.interface import Graph
+from parakeet.models.registry import Model
+from parakeet.storage import cache_folder, fingerprint, replacing
+
+log = logging.getLogger(__name__)
+
+CACHE_BYTES = 2 * 2**30
+PRECISION_NAMES = {"f32": "float32", "bf16": "bfloat16"}
+PACKAGE = Path(__file__).parents[1]
+
+
+class CompiledRunner:
+    compiled = True
+
+    def __init__(self, program: Any, precision: str) -> None:
+        self.description = f"compiled for the CPU, {PRECISION_NAMES[precision]}"
+        self._request = program.create_infer_request()
+        self._lock = threading.Lock()  # one call already takes every thread it is given
+
+    def __call__(self, *inputs: Array) -> Array:
+        with self._lock:
+            return self._request.infer([np.ascontiguousarray(array) for array in inputs])[0]
+
+
+def compiled_runner(model: Model, graph: Graph, exact: bool, threads: int) -> CompiledRunner:
+    """Uses bfloat16 if the processor has it, `exact` is not set, and the probe sounds the same."""
+    core = _openvino().Core()
+    has_bfloat16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    precisions = ["bf16", "f32"] if has_bfloat16 and not exact else ["f32"]
+    key = _cache_key(core, model, graph, precisions)
+    folder = cache_folder("compiled")
+
+    def settings(precision: str) -> dict[str, object]:
+        return {
+            "INFERENCE_PRECISION_HINT": precision,
+            "INFERENCE_NUM_THREADS": threads,
+            "ENABLE_CPU_PINNING": False,  # or two commands would fight over the same cores
+        }
+
+    for path in folder.glob(f"{key}.*"):
+        blob = path.read_bytes()
+        precision = path.suffixes[0][1:]
+        if path.name == _file_name(key, precision, blob):
+            with contextlib.suppress(OSError):
+                path.touch()
+            program = core.import_model(io.BytesIO(blob), "CPU", settings(precision))
+            return CompiledRunner(program, precision)
+
+    log.warning("compiling %s for this processor; later runs skip this", model.source)
+    with tempfile.TemporaryDirectory(prefix="parakeet-") as scratch:
+        onnx, expected = trace(model, graph, Path(scratch), threads)
+        for precision in precisions:
+            try:
+                program = core.compile_model(core.read_model(onnx), "CPU", settings(precision))
+                runner = CompiledRunner(program, precision)
+                output = runner(*graph.probe())
+            except RuntimeError as error:
+                raise CompileError(" ".join(str(error).split())) from error
+            if (_equal if precision == "f32" else graph.alike)(output, expected):
+                blob = program.export_model().getvalue()
+                _store(folder / _file_name(key, precision, blob), blob)
+                return runner
+    raise CompileError("the compiled copy disagrees with Paddle")
+
+
+@functools.cache
+def _openvino() -> ModuleType:
+    """OpenVINO without its conversion tools, which report to their makers when imported."""
+    tools = "openvino.tools.ovc"
+    blocked = tools not in sys.modules
+    if blocked:
+        sys.modules[tools] = None  # type: ignore[assignment]
+    try:
+        import openvino
+    finally:
+        if blocked:
+            del sys.modules[tools]
+    return openvino
+
+
+def _equal(output: Array, expected: Array) -> bool:
+    return bool(np.linalg.norm(output - expected) <= 1e-2 * np.linalg.norm(expected))
+
+
+def _cache_key(core: Any, model: Model, graph: Graph, precisions: list[str]) -> str:
+    content = hashlib.sha256()
+    for name, weight in sorted(model.weights.items()):
+        content.update(f"{name}{weight.shape}".encode())
+        content.update(weight.tobytes())
+    for part in ("engine", "models", "modules"):
+        for source in sorted((PACKAGE / part).rglob("*.py")):
+            content.update(source.read_bytes())
+    return fingerprint(
+        content.hexdigest(),
+        model.config.model,
+        model.config.data.recipe,
+        graph.method,
+        precisions,
+        _openvino().__version__,
+        importlib.metadata.version("paddle2onnx"),
+        core.get_property("CPU", "FULL_DEVICE_NAME"),
+        core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"),
+    )
+
+
+def _file_name(key: str, precision: str, blob: bytes) -> str:
+    """Carries a checksum, because OpenVINO would run a damaged file."""
+    return f"{key}.{precision}.{zlib.crc32(blob):08x}"
+
+
+def _store(path: Path, blob: bytes) -> None:
+    """Makes room by dropping what was used longest ago: every checkpoint of a run adds a file."""
+    room = CACHE_BYTES - len(blob)
+    with contextlib.suppress(FileNotFoundError):  # another command is doing the same
+        for other in sorted(path.parent.iterdir(), key=lambda file: -file.stat().st_mtime):
+            room -= other.stat().st_size
+            if room < 0:
+                other.unlink()
+    with replacing(path) as partial:
+        partial.write_bytes(blob)

@@ -1,0 +1,83 @@
+"""Chooses a device, and starts Paddle on it with settings that suit the machine."""
+
+import functools
+import importlib.metadata
+import os
+import re
+import shutil
+import subprocess
+import warnings
+from pathlib import Path
+from types import ModuleType
+
+from parakeet.errors import ParakeetError
+
+GPU_INSTALL = (
+    "In a new virtual environment, from Parakeet's folder, run: PARAKEET_PADDLE=gpu pip install . "
+    "--extra-index-url https://www.paddlepaddle.org.cn/packages/stable/cu126/"
+)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@functools.cache
+def import_paddle() -> ModuleType:
+    """Imports Paddle. Call it before any module that does, or these settings come too late."""
+    cpuinfo = Path("/proc/cpuinfo")
+    if cpuinfo.exists() and re.search(r"AuthenticAMD.*?\bavx2\b", cpuinfo.read_text(), re.DOTALL):
+        # Otherwise Paddle's MKL takes a path on AMD processors that is a third as fast.
+        os.environ.setdefault("MKL_DEBUG_CPU_TYPE", "5")
+    os.environ.setdefault("GLOG_minloglevel", "2")
+    warnings.filterwarnings("ignore", "No ccache found")
+    import paddle
+
+    return paddle
+
+
+def start_paddle(device: str, threads: int) -> None:
+    paddle = import_paddle()
+    paddle.base.core.set_num_threads(threads)
+    paddle.set_device(device)
+
+
+def gpu_count() -> int:
+    if not _has_gpu_build():
+        return 0
+    return int(import_paddle().device.cuda.device_count())
+
+
+def _has_gpu_build() -> bool:
+    """Asks the package list, since importing Paddle takes longer than a short synthesis."""
+    return any(True for _ in importlib.metadata.distributions(name="paddlepaddle-gpu"))
+
+
+def choose_device(request: str) -> str:
+    """`auto`, `cpu`, `gpu` or `gpu:N` -> `cpu` or `gpu:N`"""
+    if not re.fullmatch(r"auto|cpu|gpu(:[0-9]+)?", request):
+        raise ParakeetError(f"the device {request!r} is not one of auto, cpu, gpu and gpu:N")
+    count = 0 if request == "cpu" else gpu_count()
+    if request in ("auto", "cpu"):
+        return "gpu:0" if count else "cpu"
+    index = int(request.partition(":")[2] or 0)
+    if count == 0:
+        raise ParakeetError(f"the device {request} is not available: {_why_no_gpu()}")
+    if index >= count:
+        raise ParakeetError(f"there is no gpu:{index}; the last GPU here is gpu:{count - 1}")
+    return f"gpu:{index}"
+
+
+def idle_gpu_advice() -> str | None:
+    """What to do about an NVIDIA GPU that this Paddle cannot use, if there is one."""
+    if gpu_count() or not (smi := shutil.which("nvidia-smi")):
+        return None
+    if "GPU " not in subprocess.run([smi, "-L"], capture_output=True, text=True).stdout:
+        return None
+    return f"this machine has an NVIDIA GPU, but {_why_no_gpu()}"
+
+
+def _why_no_gpu() -> str:
+    if _has_gpu_build():
+        return "paddlepaddle-gpu finds no GPU. Check the NVIDIA driver and CUDA_VISIBLE_DEVICES"
+    return f"this Paddle is the CPU build, and a GPU needs paddlepaddle-gpu. {GPU_INSTALL}"

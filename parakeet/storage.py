@@ -1,0 +1,59 @@
+"""The cache folder, text files, and writing so that a crash leaves no half of a file."""
+
+import hashlib
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+from parakeet.errors import ParakeetError
+
+PARTIAL_FILES = ".*.partial"
+
+
+def cache_folder(name: str) -> Path:
+    """A folder in the user's cache. All that it holds can be made or fetched again."""
+    folder = Path(os.environ.get("PARAKEET_CACHE") or platformdirs.user_cache_dir("parakeet"), name)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise ParakeetError(
+            f"cannot make the cache folder {folder}: {error.strerror}. "
+            "Set PARAKEET_CACHE to a folder that you can write to"
+        ) from error
+    return folder
+
+
+def fingerprint(*parts: object) -> str:
+    """A file name that changes whenever the `repr` of any part does."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a scratch path that becomes `path` once it is whole and on the disk."""
+    partial = path.with_name(PARTIAL_FILES.replace("*", uuid.uuid4().hex))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.touch()
+        try:
+            yield partial
+            with partial.open("rb+") as file:
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise ParakeetError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ParakeetError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise ParakeetError(f"cannot read {path}: {error.strerror}") from None

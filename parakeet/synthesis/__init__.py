@@ -1,0 +1,1 @@
+"""What `parakeet.load` returns, and the commands' work on files."""

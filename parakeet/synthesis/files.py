@@ -1,0 +1,54 @@
+"""The work of the `vocode` and `mel` commands."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from parakeet.audio import files
+from parakeet.audio.mel import MelRecipe
+from parakeet.audio.signal import Array, resample
+from parakeet.synthesis.jobs import Job, plan, run
+from parakeet.synthesis.vocoder import Vocoder
+
+log = logging.getLogger(__name__)
+
+
+def vocode_files(
+    inputs: Sequence[Path], output: Path, load: Callable[[], Vocoder], **options: Any
+) -> Iterator[Path]:
+    """Vocodes mels and resynthesizes audio. The model loads only once the paths make sense."""
+    jobs = plan(inputs, output, (".npy", *files.AUDIO_SUFFIXES), list(files.WRITTEN_FORMATS))
+    vocoder = load()
+    vocoder.check_options(**options)
+    read = _audio_reader(vocoder.sample_rate)
+
+    def work(job: Job) -> None:
+        if job.source.suffix.lower() == ".npy":
+            mel = vocoder.recipe.as_mel(files.read_array(job.source), job.source)
+            audio = vocoder.vocode(mel, **options)
+        else:
+            audio = vocoder.resynthesize(read(job.source), vocoder.sample_rate, **options)
+        files.write_audio(job.output, audio, vocoder.sample_rate)
+
+    return run(jobs, work)
+
+
+def mel_files(inputs: Sequence[Path], output: Path, recipe: MelRecipe) -> Iterator[Path]:
+    jobs = plan(inputs, output, files.AUDIO_SUFFIXES, [".npy"])
+    read = _audio_reader(recipe.sample_rate)
+    return run(jobs, lambda job: files.write_array(job.output, recipe.mel(read(job.source))))
+
+
+def _audio_reader(sample_rate: int) -> Callable[[Path], Array]:
+    """Reads files at `sample_rate`, and mentions each other rate once."""
+    seen = {sample_rate}
+
+    def read(path: Path) -> Array:
+        recording = files.read_audio(path)
+        if (rate := recording.sample_rate) not in seen:
+            seen.add(rate)
+            log.info("resampling from %d to %d Hz (%s is the first)", rate, sample_rate, path)
+        return resample(recording.audio, rate, sample_rate)
+
+    return read

@@ -1,0 +1,1 @@
+"""The one training loop, each model's task, and VisualDL."""

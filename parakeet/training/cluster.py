@@ -1,0 +1,149 @@
+"""The processes of one run, joined by `paddle.distributed`: NCCL on GPUs, gloo on CPUs."""
+
+import contextlib
+import io
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from parakeet.engine.devices import gpu_count, import_paddle
+from parakeet.errors import ParakeetError
+from parakeet.processes import python_command
+
+if TYPE_CHECKING:
+    from paddle import Tensor, nn
+
+LAUNCHER = "PARAKEET_LAUNCHER"
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+class Cluster:
+    """This process's place, as `launch` or `paddle.distributed.launch` set it."""
+
+    def __init__(self) -> None:
+        self.size = int(os.environ.get("PADDLE_TRAINERS_NUM", 1))
+        self.rank = int(os.environ.get("PADDLE_TRAINER_ID", 0))
+        self.local_size = int(os.environ.get("PADDLE_LOCAL_SIZE", 1))
+        self.leads = self.rank == 0  # the leader alone touches the run folder
+
+    def place(self, device: str) -> str:
+        """This process's own device, of the kind that `device` is."""
+        if self.size == 1:
+            return device
+        os.environ["PADDLE_DISTRI_BACKEND"] = "gloo" if device == "cpu" else "nccl"
+        return device if device == "cpu" else f"gpu:{os.environ['FLAGS_selected_gpus']}"  # noqa: SIM112
+
+    def connect(self) -> None:
+        if self.size > 1:
+            paddle = import_paddle()
+            with contextlib.redirect_stderr(io.StringIO()):  # a table of its own flags
+                paddle.distributed.init_parallel_env()
+
+    def align(self, network: "nn.Layer") -> None:
+        """Gives all the leader's weights: one seed draws other numbers on another kind of GPU."""
+        for tensor in network.state_dict().values() if self.size > 1 else ():
+            import_paddle().distributed.broadcast(tensor.detach(), src=0)
+
+    def mean(self, tensor: "Tensor") -> "Tensor":
+        if self.size == 1:
+            return tensor
+        import_paddle().distributed.all_reduce(tensor)
+        return tensor / self.size
+
+    def share(self, data: bytes) -> bytes:
+        """The leader's bytes, in every process: machines need not have a disk in common."""
+        if self.size == 1:
+            return data
+        paddle = import_paddle()
+        length = paddle.to_tensor([len(data)], "int64")
+        paddle.distributed.broadcast(length, src=0)
+        padded = data.ljust(length.item() // 4 * 4 + 4)
+        words = paddle.to_tensor(np.frombuffer(padded, np.int32).copy())
+        paddle.distributed.broadcast(words, src=0)
+        return words.numpy().tobytes()[: length.item()]
+
+    def abandoned(self) -> bool:
+        """Whether our launcher was killed, and so can no longer stop us."""
+        return LAUNCHER in os.environ and os.getppid() != int(os.environ[LAUNCHER])
+
+
+def launch(arguments: Sequence[str], processes: int, device: str) -> int:
+    """Runs `parakeet ARGUMENTS` in several processes here. If one fails, all stop."""
+    first_gpu = 0 if device == "cpu" else int(device.removeprefix("gpu:"))
+    if device != "cpu" and first_gpu + processes > gpu_count():
+        raise ParakeetError(
+            f"{processes} processes from {device} need {first_gpu + processes} GPUs, "
+            f"and there are {gpu_count()}"
+        )
+    master, *endpoints = _free_endpoints(processes + 1)
+    loopback = "lo" if sys.platform == "linux" else "lo0"
+    shared = os.environ | {
+        LAUNCHER: str(os.getpid()),
+        "PADDLE_MASTER": master,
+        "MASTER_ADDR": master.split(":")[0],
+        "MASTER_PORT": master.split(":")[1],
+        "PADDLE_TRAINERS_NUM": str(processes),
+        "PADDLE_LOCAL_SIZE": str(processes),
+        "PADDLE_TRAINER_ENDPOINTS": ",".join(endpoints),
+        "GLOO_SOCKET_IFNAME": loopback,
+        "NCCL_SOCKET_IFNAME": loopback,
+    }
+    workers = [
+        subprocess.Popen(
+            python_command("parakeet.cli.main:main", *arguments),
+            env=shared
+            | {
+                "PADDLE_TRAINER_ID": str(rank),
+                "PADDLE_CURRENT_ENDPOINT": endpoint,
+                "FLAGS_selected_gpus": str(first_gpu + rank),
+            },
+            start_new_session=True,  # Ctrl-C reaches them once, through us
+        )
+        for rank, endpoint in enumerate(endpoints)
+    ]
+
+    def pass_on(number: int, _: object) -> None:
+        for worker in workers:
+            worker.send_signal(number)
+
+    for number in STOP_SIGNALS:
+        signal.signal(number, pass_on)
+    try:
+        return _wait(workers)
+    finally:
+        for worker in workers:
+            worker.kill()
+            worker.wait()
+
+
+def _wait(workers: list[subprocess.Popen[bytes]]) -> int:
+    orderly = (None, 0, *(128 + number for number in STOP_SIGNALS))
+    deadline = float("inf")
+    while True:
+        codes = [worker.poll() for worker in workers]
+        # A process that a signal killed is the cause; the others only lost their connection.
+        for code, rank in sorted((c, r) for r, c in enumerate(codes) if c and c not in orderly):
+            fate = f"was killed by {signal.Signals(-code).name}" if code < 0 else "failed"
+            raise ParakeetError(f"process {rank} {fate}, so all were stopped")
+        if None not in codes:
+            return max(code or 0 for code in codes)
+        if any(codes):  # one has left on request; the leader may still be saving
+            deadline = min(deadline, time.monotonic() + 60)
+        if time.monotonic() > deadline:
+            raise ParakeetError("one process stopped and the others did not, so they were ended")
+        time.sleep(0.05)
+
+
+def _free_endpoints(count: int) -> list[str]:
+    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
+    endpoints = [f"127.0.0.1:{server.getsockname()[1]}" for server in sockets]
+    for server in sockets:
+        server.close()
+    return endpoints

@@ -1,0 +1,142 @@
+"""Sets up a run: checks what the user gave, then starts or resumes the loop."""
+
+import contextlib
+import ctypes
+import dataclasses
+import logging
+import platform
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from parakeet.checkpoints.format import Checkpoint, read_checkpoint, write_checkpoint
+from parakeet.checkpoints.sources import Source, open_model
+from parakeet.data.batches import Split, split
+from parakeet.data.corpus import Clip, read_corpus
+from parakeet.engine.devices import choose_device, idle_gpu_advice, start_paddle, usable_cores
+from parakeet.errors import ParakeetError
+from parakeet.models.config import Config
+from parakeet.models.registry import TRAINABLE, Model
+from parakeet.storage import fingerprint
+from parakeet.training.cluster import Cluster
+from parakeet.training.run_folder import RunFolder
+from parakeet.training.settings import resolve_config
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    kind: str,
+    data: Path,
+    output: Path,
+    config: Path | None = None,
+    opts: Sequence[str] = (),
+    init: Source | None = None,
+    device: str = "auto",
+    threads: int | None = None,
+) -> int:
+    """Trains as one process, or as one of a launcher's. Returns an exit status."""
+    if kind not in TRAINABLE:
+        raise ParakeetError(f"{kind} is not a model to train; choose from {', '.join(TRAINABLE)}")
+    cluster, run = Cluster(), RunFolder(output)
+    wanted, device = device, cluster.place(choose_device(device))
+    threads = threads or max(usable_cores() // cluster.local_size, 1)
+    if not cluster.leads:
+        logging.getLogger("parakeet").setLevel(logging.ERROR)
+    clips = read_corpus(data)
+    corpus = fingerprint([(clip.id, clip.seconds) for clip in clips])
+
+    with contextlib.ExitStack() as stack:
+        start = None
+        if cluster.leads:
+            stack.enter_context(run.locked())
+            start = _starting_point(kind, run, config, opts, init, corpus)
+            _check_batch(start.model.config, cluster)
+        start_paddle(device, threads)
+        cluster.connect()
+        start = _from_leader(start, cluster)
+        if start.progress["corpus"] != corpus:
+            raise ParakeetError(f"{data} on process {cluster.rank} is not the first one's corpus")
+
+        settings, step = start.model.config, start.progress["step"]
+        if step >= settings.training.max_iteration:
+            log.info("the run is complete; a larger training.max_iteration extends it")
+            return 0
+        parts = split(clips, settings.data.valid_size)
+        _describe(clips, parts, settings)
+        _keep_freed_memory()
+        from parakeet.training.loop import Trainer  # imports Paddle, which must be set up first
+
+        trainer = Trainer(start, parts, run, cluster, device)
+        log.info(
+            "training %s on %s: %d %s of %d thread%s, %s",
+            *(kind, device, cluster.size, "processes" if cluster.size > 1 else "process"),
+            *(threads, "s" * (threads > 1), f"mixed {trainer.half}" if trainer.half else "float32"),
+        )
+        if wanted == "auto" and (advice := idle_gpu_advice()):
+            log.warning("%s", advice)
+        if cluster.leads:
+            run.write_config(settings)
+        return trainer.train()
+
+
+def _starting_point(
+    kind: str,
+    run: RunFolder,
+    file: Path | None,
+    opts: Sequence[str],
+    init: Source | None,
+    corpus: str,
+) -> Checkpoint:
+    resumed = run.latest()
+    initial = open_model(init) if init else None
+    config = resolve_config(kind, file, opts, initial, resumed.model if resumed else None)
+    if not resumed:
+        model = dataclasses.replace(initial or Model(kind, config, {}), config=config)
+        return Checkpoint(model, {"step": 0, "corpus": corpus})
+    if resumed.progress["corpus"] != corpus:
+        log.info("changed: the corpus's clips")
+    log.info("resuming from step %d", resumed.progress["step"])
+    model = dataclasses.replace(resumed.model, config=config)
+    return Checkpoint(model, resumed.progress | {"corpus": corpus}, resumed.state)
+
+
+def _check_batch(config: Config, cluster: Cluster) -> None:
+    if config.data.batch_size % cluster.size:
+        raise ParakeetError(
+            f"data.batch_size is {config.data.batch_size}, which {cluster.size} processes cannot "
+            f"share equally; use a multiple of {cluster.size}"
+        )
+
+
+def _from_leader(start: Checkpoint | None, cluster: Cluster) -> Checkpoint:
+    if start and cluster.size == 1:
+        return start
+    with tempfile.TemporaryDirectory(prefix="parakeet-") as scratch:
+        path = Path(scratch, "start")
+        if start:
+            write_checkpoint(path, start)
+        path.write_bytes(cluster.share(path.read_bytes() if start else b""))
+        return start or read_checkpoint(path, with_state=True)
+
+
+def _describe(clips: list[Clip], parts: Split, config: Config) -> None:
+    minutes = sum(clip.seconds for clip in parts.train) / 60
+    held_out = len(parts.valid) or "none, so one of those"
+    log.info(
+        "clips: %d for training (%.1f min), %s to validate", len(parts.train), minutes, held_out
+    )
+    rate = config.data.sample_rate
+    if others := Counter(clip.sample_rate for clip in clips if clip.sample_rate != rate):
+        counts = ", ".join(f"{count} at {other} Hz" for other, count in others.items())
+        log.info("resampling clips to %d Hz: %s", rate, counts)
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands large tensors back to the system, and faults them in again at every step."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4
+        libc = ctypes.CDLL(None)
+        libc.mallopt(mmap_max, 0)
+        libc.mallopt(trim_threshold, -1)
