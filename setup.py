@@ -31,6 +31,7 @@ setup(
         f"openvino>=2026.0; {COMPILES}",
         f"paddle2onnx>=2.1,<2.2; {COMPILES}",
         "filelock>=3.13",
+        "flask>=3.1",
         "matplotlib>=3.8",
         "numpy>=2.0",
         "platformdirs>=4.0",
@@ -44,7 +45,7 @@ setup(
         "visualdl>=2.5.3,<3",
     ],
     extras_require={
-        "test": ["hypothesis", "librosa", "pytest"],
+        "test": ["hypothesis", "librosa", "psutil", "pytest"],
         "lint": ["import-linter", "mypy", "ruff", "types-PyYAML", "types-tqdm"],
     },
 )

@@ -4,8 +4,10 @@ import logging
 import socket
 from pathlib import Path
 
+from flask import request
 from visualdl.server.app import create_app
 from visualdl.server.args import ParseArgs
+from visualdl.server.log import logger as visualdl_log
 from werkzeug.serving import BaseWSGIServer, make_server
 
 from parakeet.errors import ParakeetError
@@ -33,6 +35,14 @@ def board_server(run: Path, port: int) -> BaseWSGIServer:
     )
     # A web page could otherwise read the audio by pointing a name of its own at this address.
     app.config["TRUSTED_HOSTS"] = [HOST, "localhost"]
-    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+
+    @app.before_request
+    def accept_english() -> None:
+        """VisualDL fails for a browser that asks for neither English nor Chinese."""
+        asked = request.environ.get("HTTP_ACCEPT_LANGUAGE", "")
+        request.environ["HTTP_ACCEPT_LANGUAGE"] = f"{asked}, en;q=0.001"
+
+    for chatty in (logging.getLogger("werkzeug"), visualdl_log):  # a line for each request
+        chatty.setLevel(logging.ERROR)
     with listener:
         return make_server(HOST, port, app, fd=listener.fileno())

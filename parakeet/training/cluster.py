@@ -45,6 +45,8 @@ class Cluster:
             paddle = import_paddle()
             with contextlib.redirect_stderr(io.StringIO()):  # a table of its own flags
                 paddle.distributed.init_parallel_env()
+            if self.leads and LAUNCHER in os.environ and sys.platform == "linux":
+                _confine_to_loopback(int(os.environ["MASTER_PORT"]))
 
     def align(self, network: "nn.Layer") -> None:
         """Gives all the leader's weights: one seed draws other numbers on another kind of GPU."""
@@ -54,7 +56,11 @@ class Cluster:
     def mean(self, tensor: "Tensor") -> "Tensor":
         if self.size == 1:
             return tensor
-        import_paddle().distributed.all_reduce(tensor)
+        try:
+            import_paddle().distributed.all_reduce(tensor)
+        except (RuntimeError, OSError) as error:
+            cause = str(error).strip().splitlines()[0]
+            raise ParakeetError(f"process {self.rank} lost another process: {cause}") from None
         return tensor / self.size
 
     def share(self, data: bytes) -> bytes:
@@ -139,6 +145,18 @@ def _wait(workers: list[subprocess.Popen[bytes]]) -> int:
         if time.monotonic() > deadline:
             raise ParakeetError("one process stopped and the others did not, so they were ended")
         time.sleep(0.05)
+
+
+def _confine_to_loopback(port: int) -> None:
+    """Paddle's rendezvous server listens on every interface, and has no setting against it."""
+    for descriptor in os.listdir("/proc/self/fd"):
+        with (
+            contextlib.suppress(OSError),  # most descriptors are not sockets
+            socket.fromfd(int(descriptor), socket.AF_INET, socket.SOCK_STREAM) as server,
+        ):
+            listens = server.getsockopt(socket.SOL_SOCKET, socket.SO_ACCEPTCONN)
+            if listens and server.getsockname()[1] == port:
+                server.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
 
 
 def _free_endpoints(count: int) -> list[str]:

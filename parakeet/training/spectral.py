@@ -34,7 +34,9 @@ class SpectralLoss:
 def _magnitudes(audio: Tensor, window: Tensor) -> Tensor:
     """[batch, samples] -> [batch, bins, frames]"""
     size = window.shape[0]
-    spectrum = paddle.signal.stft(audio, size, size // 4, window=window, pad_mode="constant")
+    # Padded here, since Paddle's own centring refuses audio that is shorter than the window.
+    padded = paddle.nn.functional.pad(audio.unsqueeze(1), [size // 2] * 2, data_format="NCL")
+    spectrum = paddle.signal.stft(padded.squeeze(1), size, size // 4, window=window, center=False)
     return (paddle.as_real(spectrum).square().sum(axis=-1) + 1e-7).sqrt()
 
 

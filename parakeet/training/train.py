@@ -44,19 +44,19 @@ def train(
     threads = threads or max(usable_cores() // cluster.local_size, 1)
     if not cluster.leads:
         logging.getLogger("parakeet").setLevel(logging.ERROR)
-    clips = read_corpus(data)
-    corpus = fingerprint([(clip.id, clip.seconds) for clip in clips])
 
     with contextlib.ExitStack() as stack:
-        start = None
-        if cluster.leads:
+        start, clips = None, None
+        if cluster.leads:  # it checks everything first, so that a mistake is reported once
+            clips = read_corpus(data)
             stack.enter_context(run.locked())
-            start = _starting_point(kind, run, config, opts, init, corpus)
+            start = _starting_point(kind, run, config, opts, init, _identify(clips))
             _check_batch(start.model.config, cluster)
         start_paddle(device, threads)
         cluster.connect()
         start = _from_leader(start, cluster)
-        if start.progress["corpus"] != corpus:
+        clips = clips or read_corpus(data)
+        if start.progress["corpus"] != _identify(clips):
             raise ParakeetError(f"{data} on process {cluster.rank} is not the first one's corpus")
 
         settings, step = start.model.config, start.progress["step"]
@@ -100,6 +100,10 @@ def _starting_point(
     log.info("resuming from step %d", resumed.progress["step"])
     model = dataclasses.replace(resumed.model, config=config)
     return Checkpoint(model, resumed.progress | {"corpus": corpus}, resumed.state)
+
+
+def _identify(clips: list[Clip]) -> str:
+    return fingerprint([(clip.id, clip.seconds) for clip in clips])
 
 
 def _check_batch(config: Config, cluster: Cluster) -> None:

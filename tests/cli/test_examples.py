@@ -1,0 +1,53 @@
+import re
+import sys
+
+import soundfile
+
+from parakeet.checkpoints.sources import open_model
+from parakeet.models import WaveFlowConfig
+from parakeet.training.settings import resolve_config
+from tests.support import COMMAND, ROOT, SPEECH, run
+
+EXAMPLE = ROOT / "examples/waveflow"
+
+
+def test_the_example_trains_and_synthesizes(tmp_path):
+    opts = "training.max_iteration 2 training.spectral_start 1 data.valid_size 1 data.batch_size 1"
+    trained = run(
+        *(sys.executable, EXAMPLE / "train.py", "--data", SPEECH.parent, "--output", tmp_path),
+        *("--config", EXAMPLE / "config_small.yaml", "--opts", *opts.split()),
+    )
+    assert trained.status == 0, trained.err
+    made = run(
+        *(sys.executable, EXAMPLE / "synthesize.py", "--input", SPEECH / "sample-02.flac"),
+        *("--output", tmp_path / "audio", "--checkpoint_path", tmp_path / "checkpoints/step-2"),
+        *("--device", "cpu", "--engine", "paddle"),
+    )
+    assert made.status == 0, made.err
+    assert soundfile.info(tmp_path / "audio/sample-02.wav").duration > 3
+
+
+def test_the_configs_are_the_defaults_and_the_bundled_network():
+    assert resolve_config("waveflow", EXAMPLE / "config.yaml", [], None, None) == WaveFlowConfig()
+    small = resolve_config("waveflow", EXAMPLE / "config_small.yaml", [], None, None)
+    assert small == open_model("waveflow-mini").config
+
+
+def test_the_readmes_python_runs(tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    code = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S))
+    result = run(sys.executable, "-c", code, cwd=tmp_path)
+    assert result.status == 0, result.err
+    assert soundfile.info(tmp_path / "copy.wav").duration > 3
+
+
+def test_help_imports_nothing_heavy():
+    result = run(sys.executable, "-X", "importtime", *COMMAND[1:], "--help")
+    assert "vocode" in result.out
+    assert not re.search(r"\| +(numpy|paddle|pydantic)$", result.err, re.M)
+
+
+def test_doctor(cli):
+    result = cli("doctor")
+    assert result.status == 0, result.out
+    assert "ok     waveflow-mini synthesis" in result.out

@@ -1,0 +1,103 @@
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from parakeet.training.run_folder import RunFolder
+from tests.support import COMMAND, run, training
+from tests.training.support import assert_same_weights, logged, running
+
+SETTINGS = {"data__batch_size": 4, "training__spectral_weight": 0.1, "training__spectral_start": 4}
+
+
+def test_two_processes_equal_one_with_the_same_batch_even_when_resumed(cli, corpus, tmp_path):
+    one, two = tmp_path / "one", tmp_path / "two"
+    cli(*training(corpus, one, 6, **SETTINGS))
+    for steps in (3, 6):
+        result = run(*COMMAND, *training(corpus, two, steps, **SETTINGS), "--nprocs", 2)
+        assert result.status == 0, result.err
+    assert result.err.count("resuming from step 3") == 1
+    assert "2 processes" in result.err
+    assert_same_weights(two, one, atol=1e-4)
+    losses = [[record.value for record in logged(folder, "train/loss")] for folder in (one, two)]
+    assert losses[1] == pytest.approx(losses[0], abs=1e-4)
+
+
+def test_two_machines_by_paddles_launcher(cli, corpus, tmp_path, monkeypatch):
+    """Each "machine" has its own run folder, and only the first is written."""
+    cli(*training(corpus, tmp_path / "one", 3))
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        master = f"127.0.0.1:{probe.getsockname()[1]}"
+    for name, value in {"GLOO_SOCKET_IFNAME": "lo", "POD_IP": "127.0.0.1"}.items():
+        monkeypatch.setenv(name, value)
+    launcher = [sys.executable, "-m", "paddle.distributed.launch", "--nnodes", "2"]
+    launcher += ["--nproc_per_node", "1", "--master", master, "--host", "127.0.0.1"]
+    script = tmp_path / "train.py"
+    script.write_text("import parakeet.__main__")
+    machines = [
+        subprocess.Popen(
+            [
+                *(*launcher, "--rank", str(rank), "--log_dir", tmp_path / f"log{rank}", script),
+                *training(corpus, tmp_path / f"run{rank}", 3),
+            ]
+        )
+        for rank in range(2)
+    ]
+    try:
+        assert [machine.wait(120) for machine in machines] == [0, 0]
+    finally:
+        for machine in machines:
+            machine.terminate()
+    assert_same_weights(tmp_path / "run0", tmp_path / "one", atol=1e-4)
+    assert not (tmp_path / "run1").exists()
+
+
+@pytest.fixture
+def pair(corpus, tmp_path):
+    """A launcher and its two workers, in the middle of a long run."""
+    arguments = [*training(corpus, tmp_path, 10**6, training__save_interval=5), "--nprocs", "2"]
+    with running(arguments, lambda: RunFolder(tmp_path).steps()) as launcher:
+        workers = psutil.Process(launcher.pid).children()
+        yield launcher, sorted(workers, key=lambda w: w.environ()["PADDLE_TRAINER_ID"])
+
+
+def test_when_one_process_dies_all_stop(pair):
+    launcher, workers = pair
+    workers[1].kill()
+    said = launcher.communicate(timeout=60)[1]
+    assert launcher.returncode == 1
+    assert "process 1 was killed by SIGKILL" in said
+    assert "Traceback" not in said
+    assert not workers[0].is_running()
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_workers_save_and_stop_with_their_launcher(pair, tmp_path, number):
+    launcher, _ = pair
+    launcher.send_signal(number)
+    said = launcher.communicate(timeout=60)[1]  # ends once the workers have closed the pipe too
+    assert f"stopped at step {RunFolder(tmp_path).latest().progress['step']};" in said
+
+
+@pytest.mark.skipif(not shutil.which("ss"), reason="needs iproute2 to see a device binding")
+def test_a_local_run_listens_on_loopback_alone(pair):
+    _, workers = pair
+    servers = [c for w in workers for c in w.net_connections() if c.status == "LISTEN"]
+    assert servers
+    for server in servers:
+        listed = run("ss", "-Hltn", f"sport = :{server.laddr.port}").out
+        assert server.laddr.ip == "127.0.0.1" or "%lo:" in listed
+
+
+def test_a_mistake_is_reported_once(corpus, tmp_path):
+    for arguments, cause in (
+        (training(corpus, tmp_path, 1, data__batch_size=3), "multiple of 2"),
+        (training(tmp_path / "absent", tmp_path, 1), "not a folder"),
+    ):
+        result = run(*COMMAND, *arguments, "--nprocs", 2)
+        assert result.status == 1
+        assert result.err.count(cause) == 1
