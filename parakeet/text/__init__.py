@@ -1,0 +1,1 @@
+"""From typed text to a voice's ids: words, phonemes, symbol tables and sentences."""
