@@ -1,18 +1,22 @@
 """A folder of recordings, checked before anything trains on it."""
 
 import logging
+import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from parakeet.audio.files import AUDIO_SUFFIXES, find_files, inspect_audio
-from parakeet.data.metadata import Row, read_metadata
+from parakeet.data.columns import read_entries
+from parakeet.data.metadata import read_utf8
 from parakeet.errors import ParakeetError, listing
 
 log = logging.getLogger(__name__)
 
 METADATA = "metadata.csv"
+TRANSCRIPT_SUFFIXES = (".txt", ".lab")
 
 
 @dataclass(frozen=True)
@@ -21,10 +25,34 @@ class Clip:
     path: Path
     seconds: float
     sample_rate: int
+    text: str = ""
+    speaker: str = ""
+    place: str = ""  # for messages: "metadata.csv, line 7", or the transcript's file
 
 
-def read_corpus(folder: Path) -> list[Clip]:
-    """The clips that `metadata.csv` lists or, without one, all the audio in the folder."""
+@dataclass(frozen=True)
+class _Listed:
+    """A clip before its audio is opened. Without a path it is only a problem."""
+
+    place: str
+    path: Path | None
+    text: str = ""
+    speaker: str = ""
+    problem: str = ""
+
+
+def read_corpus(
+    folder: Path,
+    transcribed: bool = False,
+    columns: Sequence[str] = (),
+    check: Callable[[Clip], str | None] | None = None,
+) -> list[Clip]:
+    """The clips that `metadata.csv` lists or, without one, all the audio in the folder.
+
+    With `transcribed`, each clip must have a transcript. `columns` names the metadata's columns;
+    `("speaker",)` takes speakers from the top folders instead. `check` sees each clip that is
+    otherwise sound, and may return a problem, which is listed with the rest after the clip's place.
+    """
     if folder.name.lower() == METADATA and folder.is_file():
         folder = folder.parent
     if not folder.is_dir():
@@ -33,20 +61,35 @@ def read_corpus(folder: Path) -> list[Clip]:
     if not files:
         raise ParakeetError(f"the corpus {folder} has no audio ({', '.join(AUDIO_SUFFIXES)})")
 
-    problems: list[str] = []
+    by_folder = transcribed and tuple(columns) == ("speaker",)
+    columns = () if tuple(columns) == ("speaker",) else columns
     if metadata := next((file for file in folder.iterdir() if file.name.lower() == METADATA), None):
-        listed = _match(read_metadata(metadata), files, metadata, problems)
+        listed = _from_metadata(metadata, files, transcribed, columns)
+    elif not transcribed:
+        listed = (_Listed("", path) for path in files)
+    elif columns:
+        raise ParakeetError(
+            f"data.columns is [{', '.join(columns)}], but {folder} has no {METADATA}; leave it "
+            "out, or use [speaker] if each top folder holds one speaker"
+        )
     else:
-        listed = dict.fromkeys(files, "")
-    clips = []
-    for path, place in listed.items():
+        listed = _from_transcripts(folder, files)
+
+    clips, problems = [], []
+    paths: dict[str, Path] = {}
+    for item in listed:
+        found = [item.problem]
         try:
-            header = inspect_audio(path)
+            if item.path:
+                clip = _clip(item, item.path, folder, by_folder)
+                if transcribed and not item.problem:
+                    found.append(_problem(clip, paths.setdefault(clip.id, clip.path), by_folder))
+                if check and not any(found):
+                    found.append(check(clip) or "")
+                clips.append(clip)
         except ParakeetError as error:
-            problems.append(f"{place}{error}")
-            continue
-        name = path.relative_to(folder).with_suffix("").as_posix().removeprefix("wavs/")
-        clips.append(Clip(name, path, header.seconds, header.sample_rate))
+            found.append(str(error))
+        problems += [f"{item.place}: {text}" if item.place else text for text in found if text]
     if problems:
         raise ParakeetError(listing(f"the corpus {folder} needs mending", problems))
     if not clips:
@@ -56,10 +99,34 @@ def read_corpus(folder: Path) -> list[Clip]:
     return clips
 
 
-def _match(
-    rows: list[Row], files: list[Path], metadata: Path, problems: list[str]
-) -> dict[Path, str]:
-    """Each row's audio file, with the row's place for messages. Adds to `problems`."""
+def _clip(item: _Listed, path: Path, folder: Path, by_folder: bool) -> Clip:
+    header = inspect_audio(path)
+    name = path.relative_to(folder).with_suffix("").as_posix().removeprefix("wavs/")
+    speaker = name.rpartition("/")[0].partition("/")[0] if by_folder else item.speaker
+    text, speaker = (
+        unicodedata.normalize("NFC", " ".join(x.split())) for x in (item.text, speaker)
+    )
+    return Clip(name, path, header.seconds, header.sample_rate, text, speaker, item.place)
+
+
+def _problem(clip: Clip, first_with_id: Path, by_folder: bool) -> str:
+    if first_with_id != clip.path:
+        return f"{clip.path.name} and {first_with_id.name} share the id {clip.id}; rename one"
+    if by_folder and not clip.speaker:
+        return f"{clip.path.name} is in no speaker's folder, and data.columns is [speaker]"
+    return ""
+
+
+def _wordless(text: str, name: str) -> str:
+    if any(map(str.isalnum, text)):
+        return ""
+    content = f"has no words: {text.strip()!r:.40}" if text.strip() else "is empty"
+    return f"the transcript of {name} {content}"
+
+
+def _from_metadata(
+    metadata: Path, files: list[Path], transcribed: bool, columns: Sequence[str]
+) -> Iterator[_Listed]:
     folder = metadata.parent
     by_name = defaultdict(list)
     for path in files:  # under every tail of its path, with and without the suffix
@@ -67,36 +134,59 @@ def _match(
         for tail in ("/".join(parts[start:]) for start in range(len(parts))):
             by_name[_key(tail)].append(path)
             by_name[_key(tail.removesuffix(path.suffix))].append(path)
+    root = _key(str(folder.absolute())) + "/"
 
-    def candidates(row: Row) -> list[Path]:
-        key = _key(row.id).removeprefix(_key(str(folder.absolute())) + "/")
-        paths = by_name.get(key, [])
-        exact = [path for path in paths if Path(row.id).name in (path.name, path.stem)] or paths
+    def candidates(name: str) -> list[Path]:
+        paths = by_name.get(_key(name).removeprefix(root), [])
+        exact = [path for path in paths if Path(name).name in (path.name, path.stem)] or paths
         return [path for path in exact if path.parent == folder / "wavs"] or exact
 
-    if rows and not candidates(rows[0]) and _is_header(rows[0]):
-        rows = rows[1:]
     lines: dict[Path, int] = {}
-    for row in rows:
-        place, paths = f"{metadata.name}, line {row.line}: ", candidates(row)
+    for entry in read_entries(metadata, lambda name: bool(candidates(name)), transcribed, columns):
+        place, paths = f"{metadata.name}, line {entry.line}", candidates(entry.id)
         if not paths:
-            problems.append(f"{place}no audio file is named {row.id!r:.80}")
+            yield _Listed(place, None, problem=f"no audio file is named {entry.id!r:.80}")
         elif len(paths) > 1:
             choices = " or ".join(str(path.relative_to(folder)) for path in paths)
-            problems.append(f"{place}{row.id} could be {choices}; write which")
-        elif (first := lines.setdefault(paths[0], row.line)) != row.line:
-            problems.append(f"{place}{row.id} is repeated from line {first}")
-    return {path: f"{metadata.name}, line {line}: " for path, line in lines.items()}
+            yield _Listed(place, None, problem=f"{entry.id} could be {choices}; write which")
+        elif (first := lines.setdefault(paths[0], entry.line)) != entry.line:
+            yield _Listed(place, None, problem=f"{entry.id} is repeated from line {first}")
+        else:
+            problem = entry.problem or (_wordless(entry.text, entry.id) if transcribed else "")
+            yield _Listed(place, paths[0], entry.text, entry.speaker, problem)
+
+
+def _from_transcripts(folder: Path, files: list[Path]) -> Iterator[_Listed]:
+    beside = defaultdict(list)
+    for path in find_files(folder, TRANSCRIPT_SUFFIXES):
+        beside[_key(str(path.with_suffix("")))].append(path)
+    found = {path: beside.get(_key(str(path.with_suffix(""))), []) for path in files}
+    if not any(found.values()):
+        raise ParakeetError(
+            f"the corpus {folder} has no transcripts; add a {METADATA} with a line id|text for "
+            "each clip, or a .txt or .lab file beside each recording"
+        )
+    for path, transcripts in found.items():
+        transcripts = [file for file in transcripts if file.stem == path.stem] or transcripts
+        place = (transcripts or [path])[0].relative_to(folder).as_posix()
+        try:
+            text = _transcript(transcripts, path)
+            yield _Listed(place, path, text, problem=_wordless(text, path.name))
+        except ParakeetError as error:
+            yield _Listed(place, path, problem=str(error))
+
+
+def _transcript(files: list[Path], audio: Path) -> str:
+    texts = {" ".join(read_utf8(file).split()) for file in files}
+    if not texts:
+        raise ParakeetError(f"no transcript; write it in {audio.stem}.txt, beside the audio")
+    if len(texts) > 1:
+        raise ParakeetError(f"{' and '.join(file.name for file in files)} differ; keep one")
+    if re.match(r"0(\.0+)? [\d.]{3,} ", text := texts.pop()):  # HTK, TIMIT and Audacity labels
+        raise ParakeetError(f"{text!r:.40} starts with times; keep only the spoken words")
+    return text
 
 
 def _key(name: str) -> str:
     """The same for a name as Linux, macOS and Windows spell it."""
     return unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./").casefold()
-
-
-def _is_header(row: Row) -> bool:
-    """Column names have no digits, and use these words; a missing clip's row seldom does both."""
-    words = ("id", "file", "name", "path", "audio", "wav", "clip", "utt", "key")
-    fields = (row.id, *row.columns)
-    plain = all(len(text.split()) <= 3 and not any(map(str.isdigit, text)) for text in fields)
-    return plain and any(word in row.id.lower().removesuffix(".wav") for word in words)
