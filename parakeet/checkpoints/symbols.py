@@ -23,9 +23,10 @@ COQUI_CLEANERS = {
 }
 COQUI_SIMPLER = ((";", ","), (":", ","), ("-", " "), *((mark, "") for mark in '<>()[]"'))
 COQUI_AND = {"english_cleaners": " and ", "phoneme_cleaners": " and ", "portuguese_cleaners": " e "}
-COQUI_LANGUAGES = {"en": "en-us", "zh-cn": "cmn", "fr-fr": "fr", "en-gb": "en"}
+COQUI_LANGUAGES = {"en": "en-us", "zh-cn": "cmn"}
+COQUI_CLEANER_LANGUAGES = {"basic_german_cleaners": "de", "portuguese_cleaners": "pt"}
 COQUI_TABLES = ("VitsCharacters", "Graphemes", "IPAPhonemes", "BaseCharacters")
-# Until version 0.0.13 a character model's config could leave its table out, and mean this one.
+# What an old character model means when its config has no table.
 COQUI_FIRST_TABLE = {
     "pad": "_",
     "eos": "~",
@@ -64,6 +65,7 @@ def piper_text(config: dict[str, Any], source: object) -> tuple[TextConfig, str]
             "start_id": start,
             "end_id": end,
             "lowercase": kind == "text" and not any(map(str.isupper, table)),
+            "verbatim": True,
             "vowel_clusters": ["".join(run) for run in config.get("vowel_clusters") or ()],
             "phoneme_map": config.get("phoneme_map") or {},
         }
@@ -107,11 +109,11 @@ def coqui_text(config: dict[str, Any], source: object) -> tuple[TextConfig, str]
             "spell_out": spell_out or not (phonemes or "0" in table),
             "replacements": replacements,
             "punctuation": "typed",
-            # Coqui began to keep stress when it began to name its phonemizer, in version 0.6.
+            # Configs too old to name their phonemizer were trained without stress.
             "stress": "phonemizer" in config,
             "decompose": False,
         }
-        language = str(config.get("phoneme_language") or "en").lower()
+        language = str(config.get("phoneme_language") or COQUI_CLEANER_LANGUAGES.get(cleaner, "en"))
         return TextConfig.checked(values, source), COQUI_LANGUAGES.get(language, language)
 
 
@@ -130,7 +132,6 @@ def _coqui_table(
     config: dict[str, Any], phonemes: bool, source: object
 ) -> tuple[dict[str, str], list[str]]:
     """The marks that open the table, by their role, and the symbols that follow them."""
-    # Coqui 0.0 had no blank in its table, and put characters in the config's order.
     fields = config.get("characters") or (None if phonemes else COQUI_FIRST_TABLE)
     if not fields:
         raise ParakeetError(f"{source} lacks 'characters', the table of its phonemes")
@@ -149,6 +150,7 @@ def _coqui_table(
     if kind == "IPAPhonemes" or (not kind and phonemes):
         letters = ipa or letters
     elif "is_sorted" not in fields:
+        # Coqui 0.0 kept characters in the config's order, with their punctuation among them.
         return marks, list(letters)
     if fields.get("is_unique", fields.get("unique", True)):
         letters = dict.fromkeys(letters)

@@ -31,6 +31,9 @@ class TextConfig(Settings):
     replacements: tuple[tuple[Annotated[str, Field(min_length=1)], str], ...] = ()
     # Among phonemes, `clauses` keeps one mark at the end of each clause; `typed` keeps them all.
     punctuation: Literal["clauses", "typed"] = "clauses"
+    # Piper trained on espeak's own reading: "dollar three point five zero", a full stop in
+    # `Dr. Smith`. This keeps that in `encode`; speech always gets a reader's.
+    verbatim: bool = False
     stress: bool = True
     # Whether an accent is a symbol of its own.
     decompose: bool = True

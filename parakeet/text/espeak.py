@@ -2,9 +2,11 @@
 
 import ctypes
 import functools
+import itertools
 import os
 import re
 import threading
+from collections.abc import Iterator
 
 import espeakng_loader
 
@@ -16,19 +18,17 @@ DONT_EXIT = 0x8000
 UTF8 = 1
 IPA = 2
 
-LANGUAGE = re.compile(r"[A-Za-z]{2,3}(-[A-Za-z0-9-]{1,30})?")
 # Such as `(en)`, around a word that espeak read by another language's rules.
 LANGUAGE_SWITCH = re.compile(r"\([^)]*\)")
 
 
 class _Voice(ctypes.Structure):
+    """The first fields of `espeak_VOICE`."""
+
     _fields_ = (
         ("name", ctypes.c_char_p),
         ("languages", ctypes.c_char_p),
         ("identifier", ctypes.c_char_p),
-        ("preferences", ctypes.c_ubyte * 4),
-        ("score", ctypes.c_int),
-        ("spare", ctypes.c_void_p),
     )
 
 
@@ -46,25 +46,27 @@ class _Library:
                 f"espeak-ng cannot read {data}. Install espeakng-loader again, "
                 "under a shorter path if this one is long"
             )
+        self.voices = dict(self._voices())
+
+    def _voices(self) -> Iterator[tuple[str, bytes]]:
+        """Each voice's file, under its own name (`fr`) and under its language's (`fr-fr`)."""
+        files = []
+        for entry in itertools.takewhile(bool, self.c.espeak_ListVoices(None)):
+            files.append(os.path.basename(entry.contents.identifier).lower())
+            yield entry.contents.languages[1:].decode().lower(), files[-1]  # after a priority byte
+        yield from ((file.decode(), file) for file in files)
 
     def choose(self, language: str) -> None:
         if language == self.language:
             return
         self.language = None
-        # espeak would open any other name as a path.
-        if not LANGUAGE.fullmatch(language) or self.c.espeak_SetVoiceByName(language.encode()):
+        # Only a listed name is passed on, since espeak would open any other as a path.
+        voice = self.voices.get(language.lower().replace("_", "-"))
+        if voice is None or self.c.espeak_SetVoiceByName(voice):
             raise ParakeetError(
-                f"espeak-ng has no language {language!r}. It has {', '.join(self.languages())}"
+                f"espeak-ng has no language {language!r}. It has {', '.join(sorted(self.voices))}"
             )
         self.language = language
-
-    def languages(self) -> list[str]:
-        names = []
-        for voice in self.c.espeak_ListVoices(None):
-            if not voice:
-                break
-            names.append(os.path.basename(voice.contents.identifier.decode()).lower())
-        return sorted(filter(LANGUAGE.fullmatch, names))
 
 
 _lock = threading.Lock()
