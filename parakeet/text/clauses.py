@@ -9,10 +9,21 @@ from parakeet.text import english
 from parakeet.text.words import CLAUSE_MARKS, DASH, Pause, Word
 
 SENTENCE_MARKS = frozenset(".?!")
-# Abbreviations of other languages that stand before a capital, and so look like a sentence's end.
-TITLES = frozenset(
-    "dr dra prof st hr fr nr bzw ca vgl mme mlle sr sra srta sig dott dhr mevr ul ул им".split()  # noqa: SIM905
-)
+# Abbreviations outside English that stand before a capital, and so look like a sentence's end.
+# fmt: off
+TITLES = {
+    "de": {
+        "dr": "Doktor", "prof": "Professor", "nr": "Nummer", "st": "Sankt", "ca": "circa",
+        "bzw": "beziehungsweise", "vgl": "vergleiche",
+    },
+    "es": {"dr": "doctor", "dra": "doctora", "sr": "señor", "sra": "señora", "srta": "señorita"},
+    "fr": {"dr": "docteur", "mme": "madame", "mlle": "mademoiselle"},
+    "it": {"dr": "dottor", "dott": "dottor", "prof": "professor", "sig": "signor"},
+    "nl": {"dr": "doctor", "prof": "professor", "dhr": "de heer", "mevr": "mevrouw"},
+    "pt": {"dr": "doutor", "dra": "doutora", "sr": "senhor", "sra": "senhora"},
+}
+# fmt: on
+TITLES_EVERYWHERE = ("dr", "prof")
 # Languages that write the third of October as `3. Oktober`.
 DOTTED_ORDINALS = frozenset("cs da de et fi hr hu is lb lv nb no pl sk sl sr tr".split())  # noqa: SIM905
 INITIALS = re.compile(r"[^\W\d_](\.-?[^\W\d_])*")
@@ -49,6 +60,8 @@ def mark_clauses(
                 word.body = word.body.lower()
             if family == "en" and not verbatim:
                 english.rewrite(word, previous, following, spell_out)
+            elif not verbatim and word.tail == "." and not word.mark and _title(word, family):
+                word.body, word.tail = _title(word, family), ""
         yield word
         previous = item
 
@@ -74,7 +87,12 @@ def _dot_ends(word: Word, previous: Word, following: Word, family: str) -> bool:
     is_initials = has_case and bool(INITIALS.fullmatch(word.body))
     if family == "en":
         return english.dot_ends(word, previous, following, is_initials)
-    return not (is_initials or word.body.lower() in TITLES or _is_ordinal(word, family))
+    is_title = word.body.lower() in TITLES_EVERYWHERE or _title(word, family)
+    return not (is_initials or is_title or _is_ordinal(word, family))
+
+
+def _title(word: Word, family: str) -> str:
+    return TITLES.get(family, {}).get(word.body.lower(), "")
 
 
 def _is_ordinal(word: Word, family: str) -> bool:

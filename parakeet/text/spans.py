@@ -15,7 +15,7 @@ CHANGE = 3
 STRESS = "ˈˌ"
 # What cannot begin a word, because it only modifies the phoneme before it.
 MODIFIERS = "ːˑʲʰ\u0303\u0329\u032a"
-VOWELS = "aeiouyæøœɐɑɒɔɘəɚɛɜɤɨɪɯɵʉʊʌʏᵻ"
+VOWELS = "aeiouyæøœɐɑɒɔɘəɚɛɜɤɨɪɯɵʉʊʌʏᵻ"  # noqa: RUF001
 # Consonants are kind 0.
 KINDS = {s: kind for kind, group in enumerate((" ", STRESS, MODIFIERS, VOWELS), 1) for s in group}
 

@@ -19,8 +19,8 @@ CLAUSE_MARKS = (
     | dict.fromkeys("\u0964\u0965\u06d4\u0589\u1362", ".")  # Indic, Urdu, Armenian, Ethiopic
     | {"\u060c": ",", "\u061b": ";", "\u061f": "?"}  # Arabic
 )
-OPENING = "([{«\u2039¿¡「『《\uff08"
-MARKS = "".join(CLAUSE_MARKS) + OPENING + ")]}»\u203a」』》\uff09\"'-"
+OPENING = "([{<«\u2039¿¡「『《\uff08"
+MARKS = "".join(CLAUSE_MARKS) + OPENING + ")]}>»\u203a」』》\uff09\"'-"
 DASH = " -"
 
 PLAIN = str.maketrans(
