@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from parakeet.checkpoints.pickles import Array, Foreign, Placeholder, Unpickler, mapped
+from parakeet.checkpoints.pickles import Array, Builders, Foreign, Placeholder, Unpickler, mapped
 from parakeet.errors import ParakeetError
 
 OLD_FORMAT_MAGIC = 0x1950A86A20F9469CFC6C
@@ -90,7 +90,7 @@ def _rebuild_tensor(*arguments: Any) -> _Tensor | Placeholder:
 
 
 class _TorchUnpickler(Unpickler):
-    builders = {  # noqa: RUF012
+    builders: Builders = {  # noqa: RUF012
         **Unpickler.builders,
         "torch.Size": tuple,
         "torch._utils._rebuild_tensor_v2": _rebuild_tensor,
