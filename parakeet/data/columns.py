@@ -53,7 +53,8 @@ def read_entries(
         roles = _inferred(rows, path)
     if {"speaker", "skip"} & set(roles) and not columns:
         log.info("reading %s as [%s]; data.columns can say otherwise", path.name, ", ".join(roles))
-    return [_entry(row, roles) for row in rows]
+    filled_out = 2 * sum(row.trailing > 0 for row in rows) > len(rows)
+    return [_entry(row, roles, filled_out) for row in rows]
 
 
 def _checked(columns: Sequence[str]) -> list[str]:
@@ -67,7 +68,8 @@ def _checked(columns: Sequence[str]) -> list[str]:
     return roles
 
 
-def _entry(row: Row, roles: list[str]) -> Entry:
+def _entry(row: Row, roles: list[str], filled_out: bool) -> Entry:
+    """`filled_out` says that this file's rows usually end in separators."""
     extra = len(row.pieces) - len(roles)
     if extra > 0 and row.separator in PUNCTUATION and "normalised" not in roles:
         start = roles.index("text")
@@ -75,6 +77,10 @@ def _entry(row: Row, roles: list[str]) -> Entry:
             row, extra = row.joined(start, extra + 1), 0
     field = dict(zip(roles, row.fields, strict=False))
     text, speaker = field.get("normalised") or field.get("text", ""), field.get("speaker", "")
+    if row.separator in PUNCTUATION and row.trailing == 1 and not filled_out:
+        last = roles[-1] == "text" and extra == 0 and not re.fullmatch(QUOTED, row.pieces[-1])
+        if last and re.search(r"[\w\"')]$", text):  # a clip that ends in mid-sentence
+            text += row.separator
     problem = ""
     if extra > 0:
         problem = (
@@ -156,6 +162,10 @@ def _roles(columns: list[list[str]]) -> list[str] | None:
     filled = [index for index, column in enumerate(columns) if any(column)]
     speakers = [index for index in filled if _are_speakers(columns[index])]
     texts = [index for index in filled if index not in speakers]
+    if len(filled) == 1 and speakers:  # short transcripts, unless they recur as names do
+        names = list(filter(None, columns[filled[0]]))
+        if len(set(names)) < len(names):
+            return None
     if len(filled) == 1 or (len(filled) == 2 and columns[filled[0]] == columns[filled[1]]):
         speakers, texts = [], filled
     elif len(speakers) > 1 or not all(_are_sentences(columns[index]) for index in texts):

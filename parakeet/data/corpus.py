@@ -76,14 +76,15 @@ def read_corpus(
         listed = _from_transcripts(folder, files)
 
     clips, problems = [], []
-    paths: dict[str, Path] = {}
+    ids: dict[str, Clip] = {}
+    speakers: dict[str, Clip] = {}
     for item in listed:
         found = [item.problem]
         try:
             if item.path:
                 clip = _clip(item, item.path, folder, by_folder)
                 if transcribed and not item.problem:
-                    found.append(_problem(clip, paths.setdefault(clip.id, clip.path), by_folder))
+                    found.append(_problem(clip, by_folder, ids, speakers))
                 if check and not any(found):
                     found.append(check(clip) or "")
                 clips.append(clip)
@@ -109,9 +110,13 @@ def _clip(item: _Listed, path: Path, folder: Path, by_folder: bool) -> Clip:
     return Clip(name, path, header.seconds, header.sample_rate, text, speaker, item.place)
 
 
-def _problem(clip: Clip, first_with_id: Path, by_folder: bool) -> str:
-    if first_with_id != clip.path:
-        return f"{clip.path.name} and {first_with_id.name} share the id {clip.id}; rename one"
+def _problem(clip: Clip, by_folder: bool, ids: dict[str, Clip], speakers: dict[str, Clip]) -> str:
+    """`ids` and `speakers` collect the first clip of each."""
+    if (first := ids.setdefault(clip.id, clip)) is not clip:
+        return f"{clip.path.name} and {first.path.name} share the id {clip.id}; rename one"
+    person = unicodedata.normalize("NFKC", clip.speaker).casefold().rstrip(".")
+    if (first := speakers.setdefault(person, clip)).speaker != clip.speaker:
+        return f"the speaker {clip.speaker} is {first.speaker} in {first.place}; use one spelling"
     if by_folder and not clip.speaker:
         return f"{clip.path.name} is in no speaker's folder, and data.columns is [speaker]"
     return ""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -19,6 +19,7 @@ class Row:
     line: int
     separator: str
     pieces: tuple[str, ...]  # as typed, so that a transcript's own commas can be put back
+    trailing: int = 0  # separators after the last piece
 
     @property
     def fields(self) -> list[str]:
@@ -28,7 +29,7 @@ class Row:
         """The row with `count` pieces from `start` on as one."""
         before, after = self.pieces[:start], self.pieces[start + count :]
         one = self.separator.join(self.pieces[start : start + count])
-        return Row(self.line, self.separator, (*before, one, *after))
+        return replace(self, pieces=(*before, one, *after))
 
     def _unquoted(self, piece: str) -> str:
         if re.fullmatch(QUOTED, piece) and (
@@ -73,11 +74,13 @@ def _split(number: int, line: str, separator: str) -> Row:
     mark = re.escape(separator)
     quoted = f"{QUOTED}|" if _quotes(line, separator) else ""
     pieces = re.findall(f"({quoted}[^{mark}]*){mark}", line + separator)
+    trailing = 0
     while len(pieces) > 1 and pieces[-1].strip() in ("", '""'):
         pieces.pop()
+        trailing += 1
     if separator in PUNCTUATION and len(pieces) > 2 and not pieces[1].startswith(" "):
         pieces[1:] = _rejoin_sentences(pieces[1:], separator)
-    return Row(number, separator, tuple(pieces))
+    return Row(number, separator, tuple(pieces), trailing)
 
 
 def _rejoin_sentences(pieces: list[str], separator: str) -> list[str]:
