@@ -89,15 +89,17 @@ def _rebuild_tensor(*arguments: Any) -> _Tensor | Placeholder:
     return _Tensor(*arguments[:4])
 
 
+_TENSORS: Builders = {
+    "torch.Size": tuple,
+    "torch._utils._rebuild_tensor_v2": _rebuild_tensor,
+    "torch._utils._rebuild_parameter": lambda tensor, *_: tensor,
+    "torch._utils._rebuild_parameter_with_state": lambda tensor, *_: tensor,
+    "torch._tensor._rebuild_from_type_v2": lambda build, _, arguments, __: build(*arguments),
+}
+
+
 class _TorchUnpickler(Unpickler):
-    builders: Builders = {  # noqa: RUF012
-        **Unpickler.builders,
-        "torch.Size": tuple,
-        "torch._utils._rebuild_tensor_v2": _rebuild_tensor,
-        "torch._utils._rebuild_parameter": lambda tensor, *_: tensor,
-        "torch._utils._rebuild_parameter_with_state": lambda tensor, *_: tensor,
-        "torch._tensor._rebuild_from_type_v2": lambda build, _, arguments, __: build(*arguments),
-    }
+    builders = dict(Unpickler.builders) | dict(_TENSORS)
 
     def __init__(self, file: mmap.mmap) -> None:
         super().__init__(file)
