@@ -10,7 +10,6 @@ from parakeet.text.config import TextConfig
 
 # What Coqui's cleaners do: (lower the case, spell out English, simplify punctuation).
 COQUI_CLEANERS = {
-    None: (False, False, False),
     "no_cleaners": (False, False, False),
     "basic_cleaners": (True, False, False),
     "basic_german_cleaners": (True, False, False),
@@ -78,11 +77,11 @@ def coqui_text(config: dict[str, Any], source: object) -> tuple[TextConfig, str]
         phonemes = bool(config.get("use_phonemes"))
         if phonemes:
             _check_coqui_phonemizer(config, source)
-        cleaner = config.get("text_cleaner")
+        cleaner = config.get("text_cleaner") or "no_cleaners"
         if cleaner not in COQUI_CLEANERS:
             raise ParakeetError(
                 f"{source} uses the text cleaner {cleaner}; Parakeet has "
-                + ", ".join(filter(None, COQUI_CLEANERS))
+                + ", ".join(COQUI_CLEANERS)
             )
         lowercase, spell_out, simplify = COQUI_CLEANERS[cleaner]
         replacements = list(COQUI_SIMPLER) if simplify else []

@@ -32,7 +32,8 @@ class TextConfig(Settings):
     # Among phonemes, `clauses` keeps one mark at the end of each clause; `typed` keeps them all.
     punctuation: Literal["clauses", "typed"] = "clauses"
     # Piper trained on espeak's own reading: "dollar three point five zero", a full stop in
-    # `Dr. Smith`. This keeps that in `encode`; speech always gets a reader's.
+    # `Dr. Smith`. This keeps that in `encode`; speech always gets a reader's. In both, it
+    # leaves out the marks that Piper does.
     verbatim: bool = False
     stress: bool = True
     # Whether an accent is a symbol of its own.

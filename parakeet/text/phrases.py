@@ -9,13 +9,17 @@ from parakeet.text import espeak
 from parakeet.text.clauses import SENTENCE_MARKS, mark_clauses
 from parakeet.text.config import TextConfig
 from parakeet.text.spans import STRESS, divide
-from parakeet.text.words import CLAUSE_MARKS, Pause, Word, split_words
+from parakeet.text.words import CLAUSE_MARKS, WIDE, Pause, Word, split_words
 
 # In symbols. espeak silently cuts off a spoken word or a clause not much longer than these.
 MAX_SPOKEN_WORD = 120
 MAX_PHRASE = 270
+# A phrase is sized by its words alone. Only a jumble of signs grows more than this in company.
+MAX_GROWTH = 20
 # What `punctuation: typed` keeps among phonemes.
 TYPED_MARKS = frozenset(';:,.!?¡¿"«»')
+# Piper drops Chinese marks, dandas and the Armenian stop, so its voices never learnt them.
+UNKNOWN_TO_PIPER = frozenset([*WIDE, *"\u0964\u0965\u0589"])
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,8 @@ def phrases(
         words, sounds = [word for word, _ in run], [sound for _, sound in run]
         if not (characters or words[0].is_phonemes):
             whole = espeak.phonemize(_for_espeak(words), language)
+            if len(whole) > MAX_PHRASE + MAX_GROWTH:
+                whole = " ".join(filter(None, sounds))
             sounds = divide(whole, sounds) if for_speech else [whole]
         yield _punctuate(words, sounds, config)
 
@@ -95,7 +101,9 @@ def _runs(
     size = 0
     for item in items:
         if isinstance(item, Pause):
-            yield from [run, item] if run else [item]
+            if run:
+                yield run
+            yield item
             run, size = [], 0
             continue
         word, sound = item
@@ -138,4 +146,6 @@ def _punctuate(words: list[Word], sounds: list[str], config: TextConfig) -> Phra
         return Phrase(before, words, sounds, after, gap)
     if not last.mark:
         return Phrase("", words, sounds, "", gap)
+    if config.verbatim and UNKNOWN_TO_PIPER.intersection(last.tail):
+        return Phrase("", words, sounds, "", "")
     return Phrase("", words, sounds, last.mark + " " * (last.mark not in SENTENCE_MARKS), "")

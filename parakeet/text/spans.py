@@ -37,8 +37,9 @@ def divide(phrase: str, alone: Sequence[str]) -> list[str]:
         for i in range(1, len(phrase))
         if phrase[i] not in f" {MODIFIERS}" and phrase[i - 1] not in STRESS
     ]
+    wanted = [len(phrase[: places[start]].rstrip(STRESS)) for start in starts]
     cuts, choice = [], -1
-    for done, nearest in enumerate(np.searchsorted(allowed, [places[i] for i in starts]).tolist()):
+    for done, nearest in enumerate(np.searchsorted(allowed, wanted).tolist()):
         choice = max(choice + 1, min(nearest, len(allowed) - len(starts) + done))
         cuts.append(allowed[choice] if choice < len(allowed) else len(phrase))
     parts = (phrase[start:stop] for start, stop in pairwise([0, *cuts, len(phrase)]))
@@ -46,7 +47,7 @@ def divide(phrase: str, alone: Sequence[str]) -> list[str]:
 
 
 def _line_up(expected: str, actual: str) -> list[int]:
-    """For each place in `expected`, the first place in `actual` that an optimal edit gives it."""
+    """For each place in `expected`, its place in `actual` under the cheapest edit."""
     rows, columns = (np.array([*map(ord, text)], np.int32) for text in (expected, actual))
     change = np.where(rows[:, None] == columns, 0, CHANGE)
     row_kinds, column_kinds = ([KINDS.get(s, 0) for s in text] for text in (expected, actual))

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from parakeet.errors import ParakeetError
 
@@ -69,8 +69,7 @@ class Word:
         typed, body = len(self.typed) // 2, len(self.body) // 2
         first = Word(self.typed[:typed] or self.typed, self.lead, self.body[:body])
         first.is_phonemes, first.spaced = self.is_phonemes, False
-        rest = vars(self) | {"typed": self.typed[typed:], "lead": "", "body": self.body[body:]}
-        return [first, Word(**rest)]
+        return [first, replace(self, typed=self.typed[typed:], lead="", body=self.body[body:])]
 
 
 def parse_pause(block: str) -> Pause | None:
