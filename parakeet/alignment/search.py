@@ -31,7 +31,7 @@ def search_durations(
         return all(best_path(values[i], tokens[i], frames[i], durations[i]) for i in waiting)
 
     # Plain threads, because Numba's own pool may abort the process if two callers use it at once.
-    threads = min(THREADS, len(values), 1 + tokens @ frames // CELLS_PER_THREAD)
+    threads = min(THREADS, len(values), 1 + int(tokens @ frames) // CELLS_PER_THREAD)
     with ThreadPoolExecutor(threads) as pool:
         others = [pool.submit(work) for _ in range(threads - 1)]
         sound = work() and all(other.result() for other in others)
