@@ -8,6 +8,7 @@ from parakeet.errors import ParakeetError
 
 if TYPE_CHECKING:
     from parakeet.synthesis.vocoder import Vocoder
+    from parakeet.synthesis.voice import Voice
 
 __version__ = "0.1.0"
 __all__ = ["ParakeetError", "load", "models"]
@@ -19,7 +20,7 @@ def load(
     engine: str = "auto",
     precision: str = "auto",
     threads: int | None = None,
-) -> "Vocoder":
+) -> "Vocoder | Voice":
     """Opens a model, ready to synthesize.
 
     source: a catalogue name, a checkpoint, a run folder, or another project's file, folder or zip.
@@ -31,7 +32,7 @@ def load(
     # Imported here so that `parakeet --help` starts at once.
     from parakeet.checkpoints.sources import open_model
     from parakeet.engine.runtime import Runtime
-    from parakeet.synthesis.vocoder import Vocoder
+    from parakeet.synthesis.loading import start
 
     runtime = Runtime.choose(device, engine, precision, threads)
-    return Vocoder(open_model(source), runtime)
+    return start(open_model(source), runtime)

@@ -1,11 +1,14 @@
 """The cache folder, text files, and writing so that a crash leaves no half of a file."""
 
 import hashlib
+import json
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -57,3 +60,15 @@ def read_text(path: Path) -> str:
         raise ParakeetError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except OSError as error:
         raise ParakeetError(f"cannot read {path}: {error.strerror}") from None
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """A JSON object, in which `//` comments are allowed: old Coqui configs have them."""
+    text = re.sub(r'("(?:[^"\\]|\\.)*")|//.*', r"\1", read_text(path))
+    try:
+        content = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ParakeetError(f"{path} is cut off or not JSON: {error}") from None
+    if not isinstance(content, dict):
+        raise ParakeetError(f"{path} must hold a JSON object")
+    return content

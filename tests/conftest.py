@@ -7,6 +7,7 @@ from parakeet.checkpoints.format import Checkpoint, write_checkpoint
 from parakeet.cli.main import main
 from parakeet.engine.devices import import_paddle
 from tests.support import Result, tiny_model, write_corpus
+from tests.voices import tiny_voice
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
@@ -47,3 +48,10 @@ def checkpoint(tmp_path_factory):
 @pytest.fixture(scope="session")
 def corpus(tmp_path_factory):
     return write_corpus(tmp_path_factory.mktemp("corpus"))
+
+
+@pytest.fixture(scope="session")
+def voice_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("voice") / "tiny.safetensors"
+    write_checkpoint(path, Checkpoint(tiny_voice()))
+    return path

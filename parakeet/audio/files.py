@@ -1,9 +1,8 @@
 """Finding, reading and writing audio and mel files. All audio from a disk enters here."""
 
-import io
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +17,7 @@ from parakeet.storage import replacing
 AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".aif", ".aiff")
 WRITTEN_FORMATS = {".wav": "WAV", ".flac": "FLAC"}
 MAX_HOURS = 4
+MAX_WAV_SAMPLES = 2**31 - 1024
 SOFTWARE = "Parakeet"
 # Programs that write to a pipe cannot know the length, and declare about 2 or 4 GiB.
 UNKNOWN_LENGTH = 0x7FFF0000
@@ -46,7 +46,7 @@ def find_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
             if not is_hidden(name) and os.path.realpath(Path(parent, name)) not in visited
         ]
         found += [Path(parent, name) for name in names if not is_hidden(name)]
-    return sorted(path for path in found if path.suffix.lower() in suffixes)
+    return sorted(path for path in found if path.name.lower().endswith(tuple(suffixes)))
 
 
 def is_hidden(name: str) -> bool:
@@ -102,16 +102,26 @@ def _check_header(file: soundfile.SoundFile, path: Path) -> None:
         raise ParakeetError(f"{path} is longer than {MAX_HOURS} hours; cut it into parts")
 
 
-def write_audio(path: Path, audio: Array, sample_rate: int) -> None:
-    """Writes 16-bit audio, limited to full scale, in the format that the suffix names."""
-    encoded = io.BytesIO()  # libsndfile would hide the cause of a failed write
-    with soundfile.SoundFile(
-        encoded, "w", sample_rate, 1, "PCM_16", format=WRITTEN_FORMATS[path.suffix.lower()]
-    ) as file:
-        file.software = SOFTWARE
-        file.write(np.rint(audio.clip(-1, 1) * 32767).astype(np.int16))
-    with replacing(path) as partial:
-        partial.write_bytes(encoded.getbuffer())
+def to_pcm(audio: Array) -> np.ndarray:
+    """16-bit samples, limited to full scale."""
+    return np.rint(audio.clip(-1, 1) * 32767).astype("<i2")
+
+
+def write_audio(path: Path, chunks: Iterable[Array], sample_rate: int) -> None:
+    """Writes 16-bit audio as it comes, in the format that the suffix names."""
+    kind = WRITTEN_FORMATS[path.suffix.lower()]
+    with replacing(path) as partial, partial.open("rb+") as raw:
+        try:
+            with soundfile.SoundFile(
+                raw.fileno(), "w", sample_rate, 1, "PCM_16", format=kind, closefd=False
+            ) as file:
+                file.software = SOFTWARE
+                for audio in chunks:
+                    if kind == "WAV" and file.frames + len(audio) > MAX_WAV_SAMPLES:
+                        raise ParakeetError(f"{path} would pass WAV's 4 GiB; write a .flac file")
+                    file.write(to_pcm(audio))
+        except (soundfile.LibsndfileError, AssertionError) as error:  # the second: a short write
+            raise OSError(f"is the disk full? {error}") from None
 
 
 def is_foreign_audio(path: Path) -> bool:

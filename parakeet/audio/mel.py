@@ -12,7 +12,6 @@ from parakeet.audio.spectrum import hann, mel_bank, stft
 from parakeet.errors import ParakeetError
 from parakeet.schema import Settings
 
-PEAK = 0.999
 FLOOR = 1e-5
 # Speech spans ln(FLOOR) = -11.5 to about 2.5. A predicted mel may stray a little beyond that.
 PLAUSIBLE = (-17.0, 8.0)
@@ -20,7 +19,7 @@ BLOCK_FRAMES = 2048  # bounds the memory that a long recording's spectrum takes
 
 
 class MelRecipe(Settings):
-    """Natural logarithms of Slaney-band magnitudes, of audio scaled to a peak of 0.999."""
+    """Natural logarithms of Slaney-band magnitudes."""
 
     sample_rate: int = Field(default=22050, ge=MIN_RATE, le=MAX_RATE)
     n_fft: int = Field(default=1024, gt=0, le=2**15)
@@ -29,6 +28,7 @@ class MelRecipe(Settings):
     fmin: NonNegativeFloat = 0.0
     fmax: PositiveFloat = 8000.0
     n_mels: int = Field(default=80, gt=0, le=1024)
+    peak: float = Field(default=0.999, ge=0, le=1)  # the audio is scaled to it, unless it is 0
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -71,7 +71,7 @@ class MelRecipe(Settings):
 
     def gain(self, audio: Array) -> float:
         """What `mel` multiplies the audio by."""
-        return PEAK / max(float(np.abs(audio).max()), 1e-12)
+        return self.peak / max(float(np.abs(audio).max()), 1e-12) if self.peak else 1.0
 
     def mel(self, audio: Array) -> Array:
         """[samples] at this recipe's rate -> [n_mels, ceil(samples / hop)]"""

@@ -1,6 +1,6 @@
 """Signals as arrays: checking them, resampling them and cutting them up."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -64,4 +64,25 @@ def chunks(frames: int, size: int, context: int) -> Iterator[Chunk]:
         stop = start + size if start + size + context < frames else frames
         first = max(0, start - context)
         yield Chunk(slice(first, min(frames, stop + context)), slice(start - first, stop - first))
+        start = stop
+
+
+def windows(
+    frames: int, sizes: Sequence[int], context: int, hurry: bool = False
+) -> Iterator[Chunk]:
+    """Like `chunks`, but each window has one of a few `sizes`, in rising order, if it fits.
+
+    The last window reaches further back to keep its size. In a `hurry` the first is the smallest.
+    """
+    sizes = [size for size in sizes if size >= 3 * context] or [4 * context]
+    fitting = [size for size in sizes if size <= frames] or [frames]
+    start = 0
+    while start < frames:
+        needed = frames - max(0, start - context)
+        size = next((size for size in fitting if size >= needed), fitting[-1])
+        if hurry and start == 0:
+            size = min(sizes[0], max(48, 3 * context), frames)
+        first = min(max(0, start - context), frames - size)
+        stop = frames if first + size == frames else first + size - context
+        yield Chunk(slice(first, first + size), slice(start - first, stop - first))
         start = stop

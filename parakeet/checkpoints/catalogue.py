@@ -1,17 +1,15 @@
 """The models that `load` knows by name."""
 
-import logging
-import zipfile
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from parakeet.errors import ParakeetError
-from parakeet.storage import cache_folder, replacing
+from parakeet.checkpoints.downloads import cached_voice, download, download_path, download_voice
 
-log = logging.getLogger(__name__)
-
+COQUI = "https://github.com/coqui-ai/TTS/releases/download/v0.6.1_models/"
 BUNDLED = Path(__file__).parent / "bundled"
 DEFAULT_VOCODER = "waveflow-mini"
+DEFAULT_VOICE = "en_US-ljspeech-medium"
 
 
 @dataclass(frozen=True)
@@ -20,13 +18,21 @@ class Entry:
     size: str
     licence: str
     file: Path | None = None
-    url: str | None = None  # with neither a file nor a URL, the model has no weights
+    url: str | None = None
+    piper: str | None = None  # a path in Piper's repository. With none of the three: no weights
 
     @property
     def whereabouts(self) -> str:
-        if not self.url:
-            return "bundled"
-        return "cached" if download_path(self.url).exists() else "download"
+        if self.piper:
+            return "cached" if cached_voice(self.piper) else "download"
+        if self.url:
+            return "cached" if download_path(self.url).exists() else "download"
+        return "bundled"
+
+    def fetch(self) -> Path | None:
+        if self.piper:
+            return download_voice(self.piper)
+        return download(self.url) if self.url else self.file
 
 
 CATALOGUE = {
@@ -44,30 +50,31 @@ CATALOGUE = {
         "waveflow_ljspeech_ckpt_0.3.zip",
     ),
     "griffin-lim": Entry("the baseline, with no network", "0 MB", "Apache-2.0"),
+    DEFAULT_VOICE: Entry(
+        "VITS, the default voice; any other Piper voice loads by its name too",
+        "64 MB",
+        "public-domain data",
+        piper=f"en/en_US/ljspeech/medium/{DEFAULT_VOICE}.onnx",
+    ),
+    "vits-ljspeech": Entry(
+        "Coqui's VITS, one speaker",
+        "not measured",
+        "Apache-2.0",
+        url=f"{COQUI}tts_models--en--ljspeech--vits.zip",
+    ),
+    "vits-vctk": Entry(
+        "Coqui's VITS, 109 speakers",
+        "not measured",
+        "Apache-2.0",
+        url=f"{COQUI}tts_models--en--vctk--vits.zip",
+    ),
 }
 
 
-def download_path(url: str) -> Path:
-    return cache_folder("downloads") / url.rpartition("/")[2]
-
-
-def download(url: str) -> Path:
-    """The zip file at `url`, fetched unless it is cached. Only a whole archive is kept."""
-    path = download_path(url)
-    if path.exists():
-        return path
-    import pooch
-
-    log.warning("downloading %s", url)
-    with replacing(path) as partial, partial.open("wb+") as file:
-        try:
-            pooch.HTTPDownloader(progressbar=True, chunk_size=2**18, timeout=30)(url, file, None)
-            # No hash is published, so the archive's own checksums are all there is to go by.
-            if damaged := zipfile.ZipFile(file).testzip():
-                raise zipfile.BadZipFile(f"{damaged} is damaged")
-        except Exception as error:  # of requests, of the disk, or of any decompressor
-            raise ParakeetError(
-                f"could not download {url} ({error}).\n"
-                f"Try again, or fetch it another way and save it as {path}"
-            ) from None
-    return path
+def find_entry(name: str) -> Entry | None:
+    parts = re.fullmatch(r"(([a-z]{2,3})_[A-Z]{2})-(\w+)-(x_low|low|medium|high)", name)
+    if name in CATALOGUE or not parts:
+        return CATALOGUE.get(name)
+    locale, language, speaker, quality = parts.groups()
+    path = f"{language}/{locale}/{speaker}/{quality}/{name}.onnx"
+    return Entry("a Piper voice", "unknown", "its own", piper=path)

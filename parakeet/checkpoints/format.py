@@ -66,6 +66,10 @@ def read_checkpoint(path: Path, with_state: bool = False) -> Checkpoint:
     return Checkpoint(Model(kind, config, weights, str(path)), progress, state)
 
 
+def read_model(path: Path) -> Model:
+    return read_checkpoint(path).model
+
+
 def _kind(metadata: dict[str, str], path: Path) -> str:
     if metadata.get("format") != "parakeet":
         raise ParakeetError(f"{path} is a safetensors file, but not a checkpoint of Parakeet's")

@@ -3,15 +3,13 @@
 import re
 from pathlib import Path
 
-import numpy as np
-
 from parakeet.checkpoints.pickles import read_arrays
+from parakeet.checkpoints.renaming import rename, with_weight_norm
 from parakeet.errors import ParakeetError
 from parakeet.models.registry import Model
 from parakeet.models.waveflow.config import WaveFlowConfig
 from parakeet.yaml_file import read_yaml
 
-SUFFIX = ".pdparams"
 RENAMED = {r"^encoder\.": "conditioner.", r"^decoder\.": "flows.", r"\.resnet\.": ".layers."}
 
 
@@ -23,20 +21,11 @@ def import_waveflow(path: Path) -> Model:
             "`waveflow-ljspeech` is the later official release"
         )
     if not any(re.match(r"decoder\.\d+\.resnet\.", name) for name in arrays):
-        raise ParakeetError(f"{path} is not a WaveFlow, the only kind of {SUFFIX} that is read")
+        raise ParakeetError(f"{path} is not a WaveFlow, the only kind of .pdparams that is read")
 
-    weights = {}
-    for name, array in arrays.items():
-        if name.startswith("decoder.generated_tensor"):  # row permutations, known from the config
-            continue
-        for old, new in RENAMED.items():
-            name = re.sub(old, new, name)
-        weight = np.array(array, np.float32, order="C")
-        if name.endswith(".weight") and "output_proj" not in name:  # weight norm was removed
-            weights[f"{name}_v"] = weight
-            weights[f"{name}_g"] = np.linalg.norm(weight.reshape(len(weight), -1), axis=1)
-        else:
-            weights[name] = weight
+    # The generated tensors are row permutations, which the config determines.
+    arrays = {n: x for n, x in arrays.items() if not n.startswith("decoder.generated_tensor")}
+    weights = with_weight_norm(rename(arrays, RENAMED), r"^(?!.*output_proj)")
     return Model("waveflow", _config(path), weights, str(path))
 
 

@@ -3,15 +3,15 @@
 import dataclasses
 import difflib
 import os
+import pkgutil
 import re
 import tempfile
 import zipfile
-from collections.abc import Callable
 from pathlib import Path
 
 from parakeet.audio.files import find_files
-from parakeet.checkpoints import format, paddlespeech
-from parakeet.checkpoints.catalogue import CATALOGUE, download
+from parakeet.checkpoints import format
+from parakeet.checkpoints.catalogue import CATALOGUE, find_entry
 from parakeet.engine.devices import import_paddle
 from parakeet.errors import ParakeetError, listing
 from parakeet.models.registry import Model, config_class
@@ -19,10 +19,17 @@ from parakeet.models.registry import Model, config_class
 Source = str | os.PathLike[str]
 
 MAX_ARCHIVE_BYTES = 8 * 2**30
-READERS: dict[str, Callable[[Path], Model]] = {
-    format.SUFFIX: lambda path: format.read_checkpoint(path).model,
-    paddlespeech.SUFFIX: paddlespeech.import_waveflow,
+# By name, so that opening one kind of file does not import the readers of the others.
+READERS = {
+    format.SUFFIX: "format:read_model",
+    ".pdparams": "paddlespeech:import_waveflow",
+    ".onnx": "piper:import_onnx",
+    ".ckpt": "piper:import_ckpt",
+    ".pth": "coqui:import_coqui",
+    ".pth.tar": "coqui:import_coqui",
 }
+# Coqui's releases have other torch files beside the model, and its runs a copy of the best.
+NOT_MODELS = r"speakers?(_ids)?\.|language_ids|model_se\.|best_model_\d"
 
 
 def open_model(source: Source) -> Model:
@@ -34,8 +41,8 @@ def open_model(source: Source) -> Model:
     for candidate in (path, *(Path(f"{path}{suffix}") for suffix in READERS)):
         if file := _checkpoint_at(candidate):
             return _read(file)
-    if entry := CATALOGUE.get(name):
-        file = download(entry.url) if entry.url else entry.file
+    if entry := find_entry(name):
+        file = entry.fetch()
         model = _read(file) if file else Model(name, config_class(name)(), {})
         return dataclasses.replace(model, source=name)
     kinds = ", ".join([*READERS, ".zip"])
@@ -65,15 +72,19 @@ def convert(source: Source, output: Path) -> None:
 
 def step_of(path: Path) -> int:
     """The step in a checkpoint's file name, or -1."""
-    match = re.fullmatch(r"step-([0-9]+)", path.stem)
+    match = re.search(r"(?:^step-|step=|^checkpoint_)([0-9]+)\.", path.name)
     return int(match[1]) if match else -1
 
 
 def _checkpoint_at(path: Path) -> Path | None:
     """The file itself, or a folder's latest checkpoint."""
     if not os.path.isdir(path):
-        return path if os.path.isfile(path) and path.suffix.lower() in (*READERS, ".zip") else None
-    files = find_files(path, READERS)
+        return (
+            path
+            if os.path.isfile(path) and path.name.lower().endswith((*READERS, ".zip"))
+            else None
+        )
+    files = [file for file in find_files(path, READERS) if not re.match(NOT_MODELS, file.name)]
     steps = [file for file in files if step_of(file) >= 0]
     if steps and len({file.parent for file in steps}) == 1:
         return max(steps, key=step_of)
@@ -84,8 +95,9 @@ def _checkpoint_at(path: Path) -> Path | None:
 
 
 def _read(file: Path) -> Model:
-    if file.suffix.lower() != ".zip":
-        return READERS[file.suffix.lower()](file)
+    for suffix, reader in READERS.items():
+        if file.name.lower().endswith(suffix):
+            return pkgutil.resolve_name(f"parakeet.checkpoints.{reader}")(file)
     with tempfile.TemporaryDirectory(prefix="parakeet-") as scratch:
         try:
             _unpack(file, scratch)

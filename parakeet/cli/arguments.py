@@ -21,8 +21,8 @@ def build_parser() -> argparse.ArgumentParser:
         return subparser
 
     train = command(commands.train)
-    train.add_argument("kind", metavar="MODEL", help="waveflow")
-    add_training(train)
+    train.add_argument("kind", metavar="MODEL", help="waveflow or vits")
+    _add_training(train)
 
     board = command(commands.board)
     board.add_argument("folder", metavar="RUN", type=Path, help="a run, or a folder of runs")
@@ -30,7 +30,9 @@ def build_parser() -> argparse.ArgumentParser:
 
     vocode = command(commands.vocode)
     _add_files(vocode, ".npy mels, audio files, or folders of them", "<stem>.wav")
-    add_vocoding(vocode)
+    _add_vocoding(vocode)
+
+    _add_speaking(command(commands.say))
 
     _add_files(command(commands.mel), "audio files, or folders of them", "<stem>.npy")
 
@@ -43,7 +45,7 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def add_training(parser: argparse.ArgumentParser) -> None:
+def _add_training(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--data", type=Path, required=True, metavar="CORPUS", help="a folder of recordings")
     add("--output", "-o", type=Path, required=True, metavar="RUN", help="the run's folder")
@@ -63,11 +65,32 @@ def add_training(parser: argparse.ArgumentParser) -> None:
     _add_threads(parser)
 
 
-def add_vocoding(parser: argparse.ArgumentParser) -> None:
+def _add_vocoding(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--seed", type=int, default=0, metavar="N", help="of the noise; default: 0")
     add("--sigma", type=float, metavar="S", help="WaveFlow's noise; default: the checkpoint's")
     add("--steps", type=int, metavar="N", help="Griffin-Lim's iterations; default: 32")
+    _add_running(parser)
+
+
+def _add_speaking(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("text", nargs="?", metavar="TEXT", help="without it or --file, standard input is read")
+    add("-o", "--output", type=Path, required=True, metavar="OUT.wav", help="- is standard output")
+    add("--file", type=Path, metavar="F", help="a UTF-8 text file to read")
+    add("--model", metavar="SOURCE", help=f"{SOURCE_HELP}; default: en_US-ljspeech-medium")
+    add("--speaker", metavar="S", help="a name, an id, or a .npy file with a d-vector")
+    add("--speed", type=float, default=1.0, metavar="X", help="2 is twice as fast; default: 1")
+    add("--timestamps", type=Path, metavar="F", help="each word's times, as .json, .srt or .vtt")
+    add("--noise-scale", type=float, metavar="X", help="how much the sound varies")
+    add("--duration-noise-scale", type=float, metavar="X", help="how much the rhythm varies")
+    add("--max-frames", type=int, metavar="N", help="cuts each sentence off there")
+    add("--raw", action="store_true", help="with `-o -`, streams 16-bit samples with no header")
+    _add_running(parser)
+
+
+def _add_running(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--seed", type=int, default=0, metavar="N", help="of the noise; default: 0")
     add("--engine", choices=["auto", "paddle"], default="auto", help="auto compiles for a CPU")
     add("--precision", choices=["auto", "fp32"], default="auto", help="auto allows bfloat16")
     _add_device(parser)

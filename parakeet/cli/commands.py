@@ -1,9 +1,9 @@
 """One function for each command. Each imports what it needs, so that none pays for another."""
 
-import functools
 from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import parakeet
 
@@ -37,25 +37,44 @@ def board(args: Namespace) -> None:
 
 def vocode(args: Namespace) -> None:
     """Turn mels into audio, or analyse and resynthesize recordings."""
-    from parakeet.checkpoints.catalogue import DEFAULT_VOCODER
     from parakeet.synthesis.files import vocode_files
+    from parakeet.synthesis.loading import open_vocoder
+    from parakeet.synthesis.vocoder import Vocoder
 
-    source = DEFAULT_VOCODER if args.model is None else args.model
-    load = functools.partial(
-        parakeet.load, source, args.device, args.engine, args.precision, args.threads
-    )
+    def load() -> Vocoder:
+        runtime = _runtime(args)
+        return Vocoder(open_vocoder(args.model), runtime)
+
     options = {"seed": args.seed, "sigma": args.sigma, "steps": args.steps}
     _print_paths(vocode_files(args.inputs, args.output, load, **options))
 
 
+def say(args: Namespace) -> None:
+    """Speak a text."""
+    from parakeet.synthesis.loading import open_voice
+    from parakeet.synthesis.speaking import STANDARD, say_to_file, text_to_say
+    from parakeet.synthesis.voice import Voice
+
+    def load() -> Voice:
+        runtime = _runtime(args)
+        return Voice(open_voice(args.model), runtime)
+
+    names = ("speaker", "speed", "seed", "noise_scale", "duration_noise_scale", "max_frames")
+    options = {name: getattr(args, name) for name in names}
+    text = text_to_say(args.text, args.file)
+    if args.file and args.timestamps and args.file.resolve() == args.timestamps.resolve():
+        raise parakeet.ParakeetError(f"{args.file} is the input, and would be overwritten")
+    say_to_file(text, args.output, args.timestamps, args.raw, load, **options)
+    if args.output != STANDARD:
+        _print_paths([args.output])
+
+
 def mel(args: Namespace) -> None:
     """Save the mels of recordings, in a model's own recipe."""
-    from parakeet.checkpoints.catalogue import DEFAULT_VOCODER
-    from parakeet.checkpoints.sources import open_model
     from parakeet.synthesis.files import mel_files
+    from parakeet.synthesis.loading import open_vocoder
 
-    model = open_model(DEFAULT_VOCODER if args.model is None else args.model)
-    _print_paths(mel_files(args.inputs, args.output, model.config.data.recipe))
+    _print_paths(mel_files(args.inputs, args.output, open_vocoder(args.model).config.data.recipe))
 
 
 def convert(args: Namespace) -> None:
@@ -86,6 +105,12 @@ def doctor(args: Namespace) -> int:
         print(f"{'ok' if finding.healthy else 'FAILED':6} {finding.subject}: {finding.detail}")
         failed |= not finding.healthy
     return int(failed)
+
+
+def _runtime(args: Namespace) -> Any:
+    from parakeet.engine.runtime import Runtime
+
+    return Runtime.choose(args.device, args.engine, args.precision, args.threads)
 
 
 def _print_paths(paths: Iterable[Path]) -> None:

@@ -25,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
     args.argv = argv
     log.handlers = [_Messages()]
-    log.propagate = False  # Paddle gives the root logger a handler of its own
+    log.propagate = False
     log.setLevel(logging.INFO)
     try:
         return args.run(args) or 0

@@ -37,7 +37,7 @@ class CompiledRunner:
         self._request = program.create_infer_request()
         self._lock = threading.Lock()  # one call already takes every thread it is given
 
-    def __call__(self, *inputs: Array) -> Array:
+    def __call__(self, *inputs: np.ndarray) -> Array:
         with self._lock:
             return self._request.infer([np.ascontiguousarray(array) for array in inputs])[0]
 
@@ -46,7 +46,7 @@ def compiled_runner(model: Model, graph: Graph, exact: bool, threads: int) -> Co
     """Uses bfloat16 if the processor has it, `exact` is not set, and the probe sounds the same."""
     core = _openvino().Core()
     has_bfloat16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-    precisions = ["bf16", "f32"] if has_bfloat16 and not exact else ["f32"]
+    precisions = ["bf16", "f32"] if has_bfloat16 and graph.alike and not exact else ["f32"]
     key = _cache_key(core, model, graph, precisions)
     folder = cache_folder("compiled")
 
@@ -66,7 +66,9 @@ def compiled_runner(model: Model, graph: Graph, exact: bool, threads: int) -> Co
             program = core.import_model(io.BytesIO(blob), "CPU", settings(precision))
             return CompiledRunner(program, precision)
 
-    log.warning("compiling %s for this processor; later runs skip this", model.source)
+    log.warning(
+        "compiling %s (%s) for this processor; later runs skip this", model.source, graph.method
+    )
     with tempfile.TemporaryDirectory(prefix="parakeet-") as scratch:
         onnx, expected = trace(model, graph, Path(scratch), threads)
         for precision in precisions:
@@ -76,7 +78,7 @@ def compiled_runner(model: Model, graph: Graph, exact: bool, threads: int) -> Co
                 output = runner(*graph.probe())
             except RuntimeError as error:
                 raise CompileError(" ".join(str(error).split())) from error
-            if (_equal if precision == "f32" else graph.alike)(output, expected):
+            if (graph.alike if graph.alike and precision != "f32" else _equal)(output, expected):
                 blob = program.export_model().getvalue()
                 _store(folder / _file_name(key, precision, blob), blob)
                 return runner
@@ -99,19 +101,17 @@ def _openvino() -> ModuleType:
 
 
 def _equal(output: Array, expected: Array) -> bool:
-    return bool(np.linalg.norm(output - expected) <= 1e-2 * np.linalg.norm(expected))
+    return bool(np.linalg.norm(output - expected) <= 1e-4 * np.linalg.norm(expected))
 
 
 def _cache_key(core: Any, model: Model, graph: Graph, precisions: list[str]) -> str:
     content = hashlib.sha256()
-    for name, weight in sorted(model.weights.items()):
-        content.update(f"{name}{weight.shape}".encode())
-        content.update(weight.tobytes())
     for part in ("engine", "models", "modules"):
         for source in sorted((PACKAGE / part).rglob("*.py")):
             content.update(source.read_bytes())
     return fingerprint(
         content.hexdigest(),
+        model.digest,
         model.config.model,
         model.config.data.recipe,
         graph.method,

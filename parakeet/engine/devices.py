@@ -2,6 +2,7 @@
 
 import functools
 import importlib.metadata
+import logging
 import os
 import re
 import shutil
@@ -31,8 +32,12 @@ def import_paddle() -> ModuleType:
         os.environ.setdefault("MKL_DEBUG_CPU_TYPE", "5")
     os.environ.setdefault("GLOG_minloglevel", "2")
     warnings.filterwarnings("ignore", "No ccache found")
+    root = logging.getLogger()
+    handlers, level = list(root.handlers), root.level
     import paddle
 
+    root.handlers = handlers  # Paddle sets up logging for the whole program
+    root.setLevel(level)
     return paddle
 
 

@@ -2,6 +2,8 @@
 
 import threading
 
+import numpy as np
+
 from parakeet.audio.signal import Array
 from parakeet.engine.devices import import_paddle, start_paddle
 from parakeet.models.registry import Model
@@ -21,7 +23,7 @@ class EagerRunner:
         network.eval()
         self._method = getattr(network, method)
 
-    def __call__(self, *inputs: Array) -> Array:
+    def __call__(self, *inputs: np.ndarray) -> Array:
         paddle = import_paddle()
         with self._lock, paddle.no_grad():
             start_paddle(self._device, self._threads)

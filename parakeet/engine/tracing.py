@@ -38,7 +38,11 @@ def trace(model: Model, graph: Graph, folder: Path, threads: int) -> tuple[Path,
         "threads": threads,
     }
     (folder / "job.json").write_text(json.dumps(job))
-    (folder / "weights").write_bytes(safetensors.numpy.save(model.weights))
+    (folder / "weights").write_bytes(
+        safetensors.numpy.save(
+            {n: np.require(x, requirements="C") for n, x in model.weights.items()}
+        )
+    )
     np.savez(folder / "probe.npz", *graph.probe())
     child = subprocess.run(python_command(f"{__name__}:work", folder), capture_output=True)
     if child.returncode == REFUSED:
@@ -63,12 +67,16 @@ def work(arguments: list[str]) -> None:
         sys.exit(REFUSED)
     network.eval()
     with paddle.no_grad():
-        probe = map(paddle.to_tensor, np.load(folder / "probe.npz").values())
+        probe = [paddle.to_tensor(array) for array in np.load(folder / "probe.npz").values()]
         np.save(folder / "expected.npy", getattr(network, job["method"])(*probe).numpy())
-    _export(network, job["method"], job["shapes"], folder)
+    specs = [
+        paddle.static.InputSpec(shape, x.dtype)
+        for shape, x in zip(job["shapes"], probe, strict=True)
+    ]
+    _export(network, job["method"], specs, folder)
 
 
-def _export(network: Any, method: str, shapes: list[list[int | None]], folder: Path) -> None:
+def _export(network: Any, method: str, specs: list[Any], folder: Path) -> None:
     import paddle
     import paddle2onnx
 
@@ -84,9 +92,8 @@ def _export(network: Any, method: str, shapes: list[list[int | None]], folder: P
         def forward(self, inputs: list[paddle.Tensor]) -> paddle.Tensor:
             return call(*inputs)
 
-    specs = [[paddle.static.InputSpec(shape, "float32") for shape in shapes]]
-    traced = paddle.jit.to_static(Traced(), input_spec=specs, full_graph=True)
-    paddle.jit.save(traced, str(folder / "graph"))
+    traced = paddle.jit.to_static(Traced(), input_spec=[specs], full_graph=True)
+    paddle.jit.save(traced, str(folder / "graph"), skip_prune_program=True)  # keeps unused inputs
     paddle2onnx.export(
         *(str(folder / f"graph.{suffix}") for suffix in ("json", "pdiparams", "onnx")),
         opset_version=17,

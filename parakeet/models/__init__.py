@@ -6,6 +6,8 @@ from typing import Any
 _HOMES = {
     "Conditioner": "waveflow.network",
     "Flow": "waveflow.flow",
+    "VITS": "vits.network",
+    "VITSConfig": "vits.config",
     "WaveFlow": "waveflow.network",
     "WaveFlowConfig": "waveflow.config",
     "WaveFlowLoss": "waveflow.loss",

@@ -1,11 +1,21 @@
 """The sections and keys that every model's config has."""
 
-from typing import Literal
+import math
+from collections.abc import Mapping
+from typing import Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from parakeet.audio.mel import MelRecipe
 from parakeet.schema import Settings
+from parakeet.text.config import TextConfig
 
 
 class DataConfig(MelRecipe):
@@ -17,6 +27,13 @@ class DataConfig(MelRecipe):
     @property
     def recipe(self) -> MelRecipe:
         return MelRecipe(**self.model_dump(include=set(MelRecipe.model_fields)))
+
+    def check_upsampling(self, factors: tuple[int, ...]) -> None:
+        if math.prod(factors) != self.hop_length:
+            raise ValueError(
+                f"model.upsample_factors {list(factors)} multiply to {math.prod(factors)}, "
+                f"but data.hop_length is {self.hop_length}; the two must be equal"
+            )
 
 
 class TrainingConfig(Settings):
@@ -45,3 +62,51 @@ class Config(Settings):
     data: DataConfig = DataConfig()
     model: Settings = Settings()
     training: TrainingConfig = TrainingConfig()
+
+
+class VoiceDataConfig(DataConfig):
+    batch_size: PositiveInt = 32
+    clip_frames: PositiveInt = 32
+    fmax: PositiveFloat = 11025.0
+    peak: float = Field(default=0.0, ge=0, le=1)
+    max_seconds: PositiveFloat = 20.0  # longer clips are left out
+    columns: tuple[str, ...] = ()  # of the metadata, where they cannot be told apart
+
+
+class VoiceNetworkConfig(Settings):
+    n_symbols: PositiveInt = 256  # rows of the embedding; spare ones take symbols that come later
+    speakers: tuple[str, ...] = ()  # training fills these in from the corpus
+    speaker_channels: NonNegativeInt = 0
+    d_vectors: bool = False  # speakers are vectors from a speaker encoder, not learnt rows
+
+
+class SynthesisConfig(Settings):
+    """A voice's defaults."""
+
+    noise_scale: NonNegativeFloat = 0.667
+    duration_noise_scale: NonNegativeFloat = 0.8
+    length_scale: PositiveFloat = 1.0
+    speaker: NonNegativeInt = 0
+    max_frames: NonNegativeInt = 0  # in a sentence; 0 is no limit
+
+
+class VoiceConfig(Config):
+    data: VoiceDataConfig = VoiceDataConfig()
+    model: VoiceNetworkConfig = VoiceNetworkConfig()
+    text: TextConfig = TextConfig()
+    synthesis: SynthesisConfig = SynthesisConfig()
+
+    @model_validator(mode="after")
+    def _check_symbols(self) -> Self:
+        if self.text.size > self.model.n_symbols:
+            raise ValueError(
+                f"the symbol table has {self.text.size} ids, but model.n_symbols is only "
+                f"{self.model.n_symbols}"
+            )
+        return self
+
+
+def speaker_names(ids: Mapping[str, int], count: int) -> tuple[str, ...]:
+    """In the order of their ids. A speaker without a name goes by its id."""
+    names = {index: name.strip() for name, index in ids.items()}
+    return tuple(names.get(index, str(index)) for index in range(count))

@@ -11,12 +11,13 @@ from parakeet.audio.signal import Array
 
 @dataclass(frozen=True)
 class Graph:
-    """A method of a network that synthesis calls, from float32 tensors to one float32 tensor."""
+    """A method of a network that synthesis calls, from tensors to one float32 tensor."""
 
     method: str
     shapes: tuple[tuple[int | None, ...], ...]  # None for an axis of any length
-    probe: Callable[[], tuple[Array, ...]]  # short, typical inputs to check a compiled copy on
-    alike: Callable[[Array, Array], bool]  # whether an output is as good as the exact one
+    probe: Callable[[], tuple[np.ndarray, ...]]  # short, typical inputs to check a copy on
+    # Whether an output is as good as the exact one. Without it, the graph stays float32.
+    alike: Callable[[Array, Array], bool] | None = None
 
 
 class Runner(Protocol):
@@ -25,7 +26,7 @@ class Runner(Protocol):
     compiled: bool
     description: str
 
-    def __call__(self, *inputs: Array) -> Array: ...
+    def __call__(self, *inputs: np.ndarray) -> Array: ...
 
 
 Engine = Callable[[Graph], Runner]
@@ -37,3 +38,27 @@ class Sampler(Protocol):
     options: ClassVar[frozenset[str]]  # the keywords that `stream` takes
 
     def stream(self, mel: Array, rng: np.random.Generator) -> Iterator[Array]: ...
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """How a sentence is to be spoken."""
+
+    speaker: Array | None
+    length_scale: float
+    noise_scale: float
+    duration_noise_scale: float
+    max_frames: int | None
+    hurry: bool = False  # the first sound matters more than the total time
+
+
+@dataclass(frozen=True)
+class Utterance:
+    durations: np.ndarray  # frames for each id
+    chunks: Iterator[Array]  # the audio, made as it is asked for
+
+
+class VoiceSampler(Protocol):
+    """A voice's way from checked ids to audio. Built from its config and an `Engine`."""
+
+    def speak(self, ids: np.ndarray, delivery: Delivery, rng: np.random.Generator) -> Utterance: ...

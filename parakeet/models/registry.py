@@ -1,15 +1,18 @@
 """The kinds of model, and a model as plain data."""
 
+import dataclasses
+import functools
+import hashlib
 import pkgutil
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from parakeet.audio.signal import Array
 from parakeet.errors import ParakeetError, listing
 from parakeet.models.config import Config
-from parakeet.models.interface import Engine, Sampler
+from parakeet.models.interface import Engine
 
 if TYPE_CHECKING:
     from paddle import nn
@@ -22,6 +25,7 @@ class Kind:
     config: str
     sampler: str
     network: str | None = None
+    scaffold: str | None = None  # parts that only training needs, and a checkpoint may lack
 
 
 KINDS = {
@@ -29,6 +33,12 @@ KINDS = {
         "waveflow.config:WaveFlowConfig",
         "waveflow.sampler:WaveFlowSampler",
         "waveflow.network:WaveFlow",
+    ),
+    "vits": Kind(
+        "vits.config:VITSConfig",
+        "vits.sampler:VITSSampler",
+        "vits.network:VITS",
+        "vits.scaffold:Scaffold",
     ),
     "griffin-lim": Kind("config:Config", "griffin_lim:GriffinLimSampler"),
 }
@@ -39,8 +49,16 @@ def config_class(kind: str) -> type[Config]:
     return pkgutil.resolve_name(f"parakeet.models.{KINDS[kind].config}")
 
 
-def new_network(kind: str, config: Config) -> "nn.Layer":
-    return pkgutil.resolve_name(f"parakeet.models.{KINDS[kind].network}")(config)
+def new_network(kind: str, config: Config, scaffold: bool = False) -> "nn.Layer":
+    network = pkgutil.resolve_name(f"parakeet.models.{KINDS[kind].network}")(config)
+    if scaffold and KINDS[kind].scaffold:
+        network.scaffold = pkgutil.resolve_name(f"parakeet.models.{KINDS[kind].scaffold}")(config)
+    return network
+
+
+def scaffold_part(name: str) -> str | None:
+    """The part that a tensor such as `scaffold.posterior.pre.bias` belongs to."""
+    return name.split(".")[1] if name.startswith("scaffold.") else None
 
 
 def weights_of(network: "nn.Layer") -> dict[str, Array]:
@@ -56,14 +74,39 @@ class Model:
     weights: dict[str, Array]
     source: str = "the model"  # for messages
 
-    def sampler(self, engine: Engine) -> Sampler:
+    @functools.cached_property
+    def digest(self) -> str:
+        """Of the weights."""
+        content = hashlib.sha256()
+        for name, weight in sorted(self.weights.items()):
+            content.update(f"{name}{weight.shape}".encode())
+            content.update(np.ascontiguousarray(weight).data)
+        return content.hexdigest()
+
+    @property
+    def scaffold_parts(self) -> set[str]:
+        return set(filter(None, map(scaffold_part, self.weights)))
+
+    def without_scaffold(self) -> "Model":
+        weights = {name: x for name, x in self.weights.items() if not scaffold_part(name)}
+        return dataclasses.replace(self, weights=weights)
+
+    def sampler(self, engine: Engine) -> Any:
+        """A `Sampler` for a vocoder, a `VoiceSampler` for a voice."""
         sampler = pkgutil.resolve_name(f"parakeet.models.{KINDS[self.kind].sampler}")
         return sampler(self.config, engine)
 
-    def network(self) -> "nn.Layer":
-        """The Paddle layers with these weights. Paddle alone would only warn of a bad fit."""
-        network = new_network(self.kind, self.config)
-        shapes = {name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
+    def network(self, scaffold: bool = False) -> "nn.Layer":
+        """The Paddle layers with these weights. Paddle alone would only warn of a bad fit.
+
+        A part of the scaffold that has no weights at all is left as new.
+        """
+        parts = self.scaffold_parts
+        network = new_network(self.kind, self.config, scaffold or bool(parts))
+        tensors = network.state_dict()
+        shapes = {
+            n: tuple(x.shape) for n, x in tensors.items() if scaffold_part(n) in (None, *parts)
+        }
         problems = [f"{name} is missing" for name in shapes if name not in self.weights]
         for name, weight in self.weights.items():
             if name not in shapes:
@@ -75,5 +118,6 @@ class Model:
         if problems:
             heading = f"the tensors of {self.source} do not make the {self.kind} of its config"
             raise ParakeetError(listing(heading, problems))
-        network.set_state_dict(self.weights)
+        for name, weight in self.weights.items():
+            tensors[name].set_value(np.array(weight, order="C"))
         return network

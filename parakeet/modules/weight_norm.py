@@ -15,7 +15,9 @@ class NormedKernel(nn.Layer):
     and unknown to code that combines kernels. Here it is computed whenever it is read.
     """
 
-    def __init__(self, shape: Sequence[int], start: Tensor | None = None) -> None:
+    def __init__(
+        self, shape: Sequence[int], start: Tensor | None = None, transposed: bool = False
+    ) -> None:
         super().__init__()
         bound = math.prod(shape[1:]) ** -0.5
         uniform = Uniform(-bound, bound)
@@ -25,7 +27,8 @@ class NormedKernel(nn.Layer):
         self.weight_g = self.create_parameter(
             [shape[0]], default_initializer=Assign(self._lengths().detach())
         )
-        self.bias = self.create_parameter([shape[0]], default_initializer=uniform)
+        outputs = shape[1] if transposed else shape[0]
+        self.bias = self.create_parameter([outputs], default_initializer=uniform)
 
     def _lengths(self) -> Tensor:
         return paddle.sum((self.weight_v * self.weight_v).flatten(1), axis=1).sqrt()

@@ -29,7 +29,7 @@ def vocode_files(
             audio = vocoder.vocode(mel, **options)
         else:
             audio = vocoder.resynthesize(read(job.source), vocoder.sample_rate, **options)
-        files.write_audio(job.output, audio, vocoder.sample_rate)
+        files.write_audio(job.output, [audio], vocoder.sample_rate)
 
     return run(jobs, work)
 

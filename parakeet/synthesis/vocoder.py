@@ -1,8 +1,6 @@
 """Mels to audio, whatever the model."""
 
-import math
 from collections.abc import Iterator
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -11,38 +9,16 @@ from numpy.typing import ArrayLike
 from parakeet.audio.signal import Array, as_audio, resample
 from parakeet.engine.runtime import Runtime
 from parakeet.errors import ParakeetError
-from parakeet.models.interface import Graph, Runner
 from parakeet.models.registry import Model
-
-# Each numeric option's type and limits.
-RANGES: dict[str, tuple[Any, float, float]] = {
-    "seed": (Integral, 0, math.inf),
-    "sigma": (Real, 0, 10),
-    "steps": (Integral, 1, 1000),
-    "chunk_frames": (Integral, 1, math.inf),
-}
+from parakeet.synthesis.loaded import LoadedModel, check_ranges
 
 
-class Vocoder:
+class Vocoder(LoadedModel):
     """A loaded vocoder. Audio is float32 with full scale at 1; mels are [n_mels, frames]."""
 
     def __init__(self, model: Model, runtime: Runtime) -> None:
-        self.name = model.source
-        self.config = model.config
+        super().__init__(model, runtime)
         self.recipe = model.config.data.recipe
-        self.sample_rate = self.recipe.sample_rate
-        self.hop_length = self.recipe.hop_length
-        self.engine = "NumPy"  # says how the network runs, if there is one
-
-        def start(graph: Graph) -> Runner:
-            runner = runtime.runner(model, graph)
-            self.engine = runner.description
-            return runner
-
-        self._sampler = model.sampler(start)
-
-    def __repr__(self) -> str:
-        return f"<Vocoder {self.name}: {self.sample_rate} Hz, {self.engine}>"
 
     def mel(self, audio: ArrayLike, sample_rate: int) -> Array:
         """The mel of audio at any rate, in this checkpoint's recipe."""
@@ -79,18 +55,5 @@ class Vocoder:
                 f"{self.name} has no option {', '.join(sorted(unknown))}; "
                 f"it takes seed, {', '.join(sorted(self._sampler.options))}"
             )
-        for name, (kind, low, high) in RANGES.items():
-            value: Any = seed if name == "seed" else options.get(name)
-            if value is not None and not (isinstance(value, kind) and low <= value <= high):
-                number = "a whole number" if kind is Integral else "a number"
-                limits = f"from {low} to {high}" if high < math.inf else f"of at least {low}"
-                raise ParakeetError(f"{name} is {value!r}; it must be {number} {limits}")
+        check_ranges(seed=seed, **options)
         return options
-
-    def _finite(self, audio: Array) -> Array:
-        if not np.isfinite(audio).all():
-            raise ParakeetError(
-                f"{self.name} gave NaN or infinite audio. Try a lower sigma, and check that the "
-                f"mel is in its recipe: {self.recipe}"
-            )
-        return audio

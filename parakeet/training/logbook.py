@@ -40,7 +40,9 @@ class Logbook:
             "generated": np.nan_to_num(preview.generated).clip(-1, 1),
         }
         floor = np.log(FLOOR)
-        top, bottom = (self.recipe.log_mel(sound)[::-1] for sound in sounds.values())
+        longest = max(map(len, sounds.values()))
+        padded = (np.pad(sound, (0, longest - len(sound))) for sound in sounds.values())
+        top, bottom = (self.recipe.log_mel(sound)[::-1] for sound in padded)
         mels = np.vstack([top, np.full_like(top[:2], np.inf), bottom]).repeat(2, 0).repeat(2, 1)
         picture = colormaps["magma"]((mels - floor) / (2 - floor), bytes=True)[..., :3]
         rate = self.recipe.sample_rate

@@ -20,7 +20,7 @@ from tqdm import tqdm
 from parakeet.checkpoints.format import Checkpoint
 from parakeet.data.batches import Example, Schedule, Split
 from parakeet.errors import ParakeetError
-from parakeet.models.registry import Model, new_network, weights_of
+from parakeet.models.registry import Model, new_network, scaffold_part, weights_of
 from parakeet.storage import fingerprint
 from parakeet.training.cluster import STOP_SIGNALS, Cluster
 from parakeet.training.logbook import Logbook
@@ -48,10 +48,17 @@ class Trainer:
         training = self.config.training
 
         paddle.seed(training.seed)
-        fresh = not start.model.weights
-        self.network = new_network(self.kind, self.config) if fresh else start.model.network()
+        if start.model.weights:
+            self.network = start.model.network(scaffold=True)
+        else:
+            self.network = new_network(self.kind, self.config, scaffold=True)
+        if start.model.weights and self.step == 0:
+            parts = set(filter(None, map(scaffold_part, self.network.state_dict())))
+            self.progress["fresh"] = sorted(parts - start.model.scaffold_parts)
+        if fresh := self.progress.get("fresh", []):
+            log.info("the voice came without these parts, which learn first: %s", ", ".join(fresh))
         cluster.align(self.network)
-        self.task = new_task(self.kind, self.config, self.network)
+        self.task = new_task(self.kind, self.config, self.network, fresh)
         self.half = half_precision(training, device)
         self.updater = Updater(self.network, self.task, training, cluster, self.half)
         if start.state:
@@ -103,6 +110,7 @@ class Trainer:
 
     def _update(self, clips: str, batch: Batch) -> Outcome:
         self.step += 1
+        self._seed(self.step)
         losses = functools.partial(self.task.losses, _tensors(batch), self.step)
         stop = bool(self.signal) or self.cluster.abandoned()
         outcome = self.updater.update(losses, self.step, stop)
@@ -119,6 +127,11 @@ class Trainer:
                 f"clips: {names}"
             )
         return outcome
+
+    def _seed(self, step: int) -> None:
+        """Dropout and noise inside a network depend on the step too, and on nothing before it."""
+        entropy = [self.config.training.seed, 3, step, self.cluster.rank]
+        paddle.seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]) + 1)
 
     def _record(self, outcome: Outcome, seconds: float) -> None:
         """Every `log_interval` steps, logs the means since the last time."""
@@ -148,6 +161,7 @@ class Trainer:
         examples = [Example(clip, np.random.default_rng(i)) for i, clip in enumerate(clips)]
         size = self.config.data.batch_size // self.cluster.size
         scores: defaultdict[str, float] = defaultdict(float)
+        self._seed(0)
         self.network.eval()
         with self.updater.averaged():
             for start in range(0, len(examples), size):

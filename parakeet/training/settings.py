@@ -13,6 +13,9 @@ from parakeet.yaml_file import parse_yaml, read_yaml
 
 log = logging.getLogger(__name__)
 
+# Training fills these in, so a checkpoint knows them better than the file that it began with.
+FROM_CORPUS = ("text.symbols", "model.n_symbols", "model.speakers", "model.speaker_channels")
+
 
 def resolve_config(
     kind: str, file: Path | None, opts: Sequence[str], init: Model | None, resumed: Model | None
@@ -26,18 +29,24 @@ def resolve_config(
             f"--opts takes pairs, as in `--opts training.lr 1e-3`, but got {' '.join(opts)}"
         )
     values = read_yaml(file) if file else resumed.config.model_dump() if resumed else {}
-    if init:
-        for key, value in init.config.flat().items():
-            if _shapes_network(key):
+    for model in filter(None, (init, resumed)):
+        for key, value in model.config.flat().items():
+            if (model is init and _shapes_network(key, model)) or key in FROM_CORPUS:
+                _set(values, key, value)
+    if start := resumed or init:
+        for key, value in start.config.flat().items():
+            section, name = key.split(".")
+            given = isinstance(values.get(section), dict) and name in values[section]
+            if (section == "synthesis" or key == "data.language") and not given:
                 _set(values, key, value)
     for key, text in zip(opts[::2], opts[1::2], strict=True):
         _set(values, key, parse_yaml(text, f"--opts {key}"))
     sources = [str(file)] * bool(file) + ["--opts"] * bool(opts)
     config = config_class(kind).checked(values, " with ".join(sources) or "the config")
 
-    if start := resumed or init:
+    if start:
         changes = _changes(start.config, config)
-        if fixed := [text for key, text in changes.items() if _shapes_network(key)]:
+        if fixed := [text for key, text in changes.items() if _shapes_network(key, start)]:
             advice = "restore these or choose a new --output" if resumed else "leave these alone"
             heading = f"{start.source} has another network or mel recipe; {advice}"
             raise ParakeetError(listing(heading, fixed))
@@ -46,9 +55,11 @@ def resolve_config(
     return config
 
 
-def _shapes_network(key: str) -> bool:
-    section, _, name = key.partition(".")
-    return section == "model" or (section == "data" and name in MelRecipe.model_fields)
+def _shapes_network(key: str, model: Model) -> bool:
+    section, name = key.split(".")
+    if section == "scaffold":  # its keys begin with the name of their part
+        return name.partition("_")[0] in model.scaffold_parts
+    return section in ("model", "text") or (section == "data" and name in MelRecipe.model_fields)
 
 
 def _set(values: dict[str, Any], key: str, value: object) -> None:

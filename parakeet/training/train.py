@@ -16,12 +16,13 @@ from parakeet.data.batches import Split, split
 from parakeet.data.corpus import Clip, read_corpus
 from parakeet.engine.devices import choose_device, idle_gpu_advice, start_paddle, usable_cores
 from parakeet.errors import ParakeetError
-from parakeet.models.config import Config
+from parakeet.models.config import Config, VoiceConfig
 from parakeet.models.registry import TRAINABLE, Model
 from parakeet.storage import fingerprint
 from parakeet.training.cluster import Cluster
 from parakeet.training.run_folder import RunFolder
 from parakeet.training.settings import resolve_config
+from parakeet.training.voices import fit_voice, read_voice_corpus
 
 log = logging.getLogger(__name__)
 
@@ -48,14 +49,13 @@ def train(
     with contextlib.ExitStack() as stack:
         start, clips = None, None
         if cluster.leads:  # it checks everything first, so that a mistake is reported once
-            clips = read_corpus(data)
             stack.enter_context(run.locked())
-            start = _starting_point(kind, run, config, opts, init, _identify(clips))
+            start, clips = _starting_point(kind, data, run, config, opts, init)
             _check_batch(start.model.config, cluster)
         start_paddle(device, threads)
         cluster.connect()
         start = _from_leader(start, cluster)
-        clips = clips or read_corpus(data)
+        clips = clips or _read_clips(data, start.model.config)[0]
         if start.progress["corpus"] != _identify(clips):
             raise ParakeetError(f"{data} on process {cluster.rank} is not the first one's corpus")
 
@@ -83,27 +83,36 @@ def train(
 
 def _starting_point(
     kind: str,
+    data: Path,
     run: RunFolder,
     file: Path | None,
     opts: Sequence[str],
     init: Source | None,
-    corpus: str,
-) -> Checkpoint:
+) -> tuple[Checkpoint, list[Clip]]:
     resumed = run.latest()
     initial = open_model(init) if init else None
     config = resolve_config(kind, file, opts, initial, resumed.model if resumed else None)
-    if not resumed:
-        model = dataclasses.replace(initial or Model(kind, config, {}), config=config)
-        return Checkpoint(model, {"step": 0, "corpus": corpus})
-    if resumed.progress["corpus"] != corpus:
-        log.info("changed: the corpus's clips")
-    log.info("resuming from step %d", resumed.progress["step"])
-    model = dataclasses.replace(resumed.model, config=config)
-    return Checkpoint(model, resumed.progress | {"corpus": corpus}, resumed.state)
+    start = resumed or Checkpoint(initial or Model(kind, config, {}), {"step": 0})
+    model = dataclasses.replace(start.model, config=config)
+    clips, symbols = _read_clips(data, config)
+    if isinstance(config, VoiceConfig):
+        model = fit_voice(model, clips, symbols, bool(resumed))
+    corpus = _identify(clips)
+    if resumed:
+        if resumed.progress["corpus"] != corpus:
+            log.info("changed: the corpus's clips or transcripts")
+        log.info("resuming from step %d", resumed.progress["step"])
+    return Checkpoint(model, start.progress | {"corpus": corpus}, start.state), clips
+
+
+def _read_clips(data: Path, config: Config) -> tuple[list[Clip], set[str]]:
+    if isinstance(config, VoiceConfig):
+        return read_voice_corpus(data, config)
+    return read_corpus(data), set()
 
 
 def _identify(clips: list[Clip]) -> str:
-    return fingerprint([(clip.id, clip.seconds) for clip in clips])
+    return fingerprint([(clip.id, clip.seconds, clip.text, clip.speaker) for clip in clips])
 
 
 def _check_batch(config: Config, cluster: Cluster) -> None:

@@ -52,11 +52,15 @@ class Updater:
         cluster: Cluster,
         half: str | None,
     ) -> None:
-        self.config, self.cluster, self.half = config, cluster, half
+        self.config, self.cluster, self.half, self.pace = config, cluster, half, task.pace
         self.parameters = dict(network.named_parameters())
         for name, parameter in self.parameters.items():
             parameter.name = name  # Paddle's own names depend on what else the process has built
         self.optimizer = task.optimizer()
+        # Paddle makes a parameter's state at its first update, and cannot restore a state in which
+        # some are missing, as frozen ones would be. An update of nothing makes them all.
+        paddle.add_n([0 * p.sum() for p in self.parameters.values()]).backward()
+        self._step(rate=0.0)
         self.loss_scale = FIRST_LOSS_SCALE if half == "float16" else 1.0
         self.average = self._flat_weights() if config.average_decay else None
 
@@ -70,30 +74,34 @@ class Updater:
             notes = [*terms.values(), paddle.full([], float(stop))]
             flat = paddle.concat([x.reshape([-1]) for x in [p.grad for p in parameters] + notes])
             gradients, notes = self.cluster.mean(flat).split([-1, len(notes)])
-            gradients = gradients / self.loss_scale
-            norm = gradients.square().sum().sqrt().reshape([1])
+            norm = paddle.matmul(gradients, gradients).sqrt().reshape([1]) / self.loss_scale
             *values, stopping, length = paddle.concat([notes, norm]).tolist()
 
-            rate = learning_rate(self.config, step)
+            rate = learning_rate(self.config, step) * self.pace(step)
             applied = math.isfinite(length + sum(values))
             diverged = not applied and (self.loss_scale == 1 or not math.isfinite(sum(values)))
             if applied:
-                if 0 < self.config.max_grad_norm < length:
-                    gradients = gradients * (self.config.max_grad_norm / length)
-                self._apply(parameters, gradients, rate, step)
+                clipped = 0 < self.config.max_grad_norm < length
+                factor = (self.config.max_grad_norm / length if clipped else 1) / self.loss_scale
+                if factor != 1 or self.cluster.size > 1:
+                    _spread(gradients * factor, [p.grad for p in parameters])
+                self._step(rate)
+                self._average(step)
             if self.half == "float16" and not diverged:
                 growth = 0.5 if not applied else 2 if step % LOSS_SCALE_PATIENCE == 0 else 1
                 self.loss_scale *= growth
-        self.optimizer.clear_grad(set_to_zero=False)
+        for parameter in parameters:
+            parameter.clear_gradient(False)
         named = dict(zip(terms, values, strict=True))
         return Outcome(named, length, rate, applied, diverged, stopping > 0)
 
-    def _apply(self, parameters: list[Tensor], gradients: Tensor, rate: float, step: int) -> None:
-        for parameter, gradient in zip(parameters, _pieces(gradients, parameters), strict=True):
-            paddle.assign(gradient, parameter.grad)
+    def _step(self, rate: float) -> None:
         self.optimizer.set_lr(rate)
         with paddle.utils.unique_name.guard():  # so that its state's names always end in _0
             self.optimizer.step()
+        self.optimizer.clear_grad(set_to_zero=False)
+
+    def _average(self, step: int) -> None:
         if self.average is not None:
             # Early on the average forgets faster, or it would hold the random start for long.
             decay = min(self.config.average_decay, step / (step + 9))
@@ -138,13 +146,12 @@ class Updater:
     def _flat_weights(self) -> Tensor:
         return paddle.concat([p.detach().reshape([-1]) for p in self.parameters.values()])
 
-    @paddle.no_grad()
     def _set_weights(self, flat: Tensor) -> None:
-        parameters = list(self.parameters.values())
-        for parameter, weight in zip(parameters, _pieces(flat, parameters), strict=True):
-            paddle.assign(weight, parameter)
+        _spread(flat, list(self.parameters.values()))
 
 
-def _pieces(flat: Tensor, like: list[Tensor]) -> list[Tensor]:
-    pieces = flat.split([math.prod(tensor.shape) for tensor in like])
-    return [piece.reshape(tensor.shape) for piece, tensor in zip(pieces, like, strict=True)]
+@paddle.no_grad()
+def _spread(flat: Tensor, tensors: list[Tensor]) -> None:
+    pieces = flat.split([math.prod(tensor.shape) for tensor in tensors])
+    for piece, tensor in zip(pieces, tensors, strict=True):
+        paddle.assign(piece.reshape(tensor.shape), tensor)

@@ -69,7 +69,7 @@ def test_bad_audio(tmp_path, read, make, cause):
 
 
 def test_loud_output_does_not_wrap(tmp_path):
-    write_audio(tmp_path / "a.wav", np.float32([1.5, -3, 1, 0.5]), RATE)
+    write_audio(tmp_path / "a.wav", [np.float32([1.5, -3]), np.float32([1, 0.5])], RATE)
     np.testing.assert_allclose(read_audio(tmp_path / "a.wav").audio, [1, -1, 1, 0.5], atol=1e-4)
 
 

@@ -47,12 +47,7 @@ class WaveFlowConfig(Config):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        factors, hop = self.model.upsample_factors, self.data.hop_length
-        if math.prod(factors) != hop:
-            raise ValueError(
-                f"model.upsample_factors {list(factors)} multiply to {math.prod(factors)}, "
-                f"but data.hop_length is {hop}; the two must be equal"
-            )
+        self.data.check_upsampling(self.model.upsample_factors)
         if self.model.n_group not in ROW_DILATIONS:
             raise ValueError(
                 f"model.n_group is {self.model.n_group}; it must be one of {list(ROW_DILATIONS)}"

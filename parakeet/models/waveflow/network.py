@@ -8,7 +8,7 @@ from paddle.nn import functional as F
 
 from parakeet.models.waveflow.config import WaveFlowConfig
 from parakeet.models.waveflow.flow import Flow
-from parakeet.modules.activations import leaky_relu
+from parakeet.modules.portable import leaky_relu
 from parakeet.modules.weight_norm import NormedKernel
 
 

@@ -1,10 +1,11 @@
 """What each model gives the loop. The task of the model `a-b` is `TASK` in the module `a_b`."""
 
 import importlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
 from paddle import Tensor, nn
 from paddle.optimizer import Optimizer
 
@@ -13,7 +14,7 @@ from parakeet.data.batches import Example
 from parakeet.data.corpus import Clip
 from parakeet.models.config import Config
 
-Batch = dict[str, Array]
+Batch = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Preview:
 
 
 class Task(Protocol):
-    """Built from a config and a network."""
+    """Built from a config, a network, and the parts of its scaffold that `--init` lacked."""
 
     yardstick: object  # the settings on which the size of the validation loss depends
 
@@ -41,8 +42,12 @@ class Task(Protocol):
     def optimizer(self) -> Optimizer:
         """The loop sets its learning rate."""
 
+    def pace(self, step: int) -> float:
+        """A factor on the scheduled learning rate."""
+
     def previews(self, clips: Sequence[Clip]) -> Iterator[Preview]: ...
 
 
-def new_task(kind: str, config: Config, network: nn.Layer) -> Task:
-    return importlib.import_module(f"{__name__}.{kind.replace('-', '_')}").TASK(config, network)
+def new_task(kind: str, config: Config, network: nn.Layer, fresh: Collection[str] = ()) -> Task:
+    module = importlib.import_module(f"{__name__}.{kind.replace('-', '_')}")
+    return module.TASK(config, network, fresh)

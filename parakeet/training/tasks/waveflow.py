@@ -1,7 +1,7 @@
 """WaveFlow learns from the likelihood of random crops and, if asked, from how its samples sound."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 import paddle
@@ -21,7 +21,7 @@ PREVIEW_SECONDS = 3
 
 
 class WaveFlowTask:
-    def __init__(self, config: WaveFlowConfig, network: WaveFlow) -> None:
+    def __init__(self, config: WaveFlowConfig, network: WaveFlow, fresh: Collection[str]) -> None:
         self.config, self.network = config, network
         self.recipe = config.data.recipe
         self.likelihood = WaveFlowLoss(config.model.sigma)
@@ -62,6 +62,9 @@ class WaveFlowTask:
 
     def optimizer(self) -> paddle.optimizer.Optimizer:
         return paddle.optimizer.Adam(self.config.training.lr, parameters=self.network.parameters())
+
+    def pace(self, step: int) -> float:
+        return 1
 
     def previews(self, clips: Sequence[Clip]) -> Iterator[Preview]:
         longest = math.ceil(PREVIEW_SECONDS * self.recipe.sample_rate / self.recipe.hop_length)

@@ -1,0 +1,121 @@
+"""Imports Piper's voices: published `.onnx` files and training `.ckpt` files."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from parakeet.checkpoints.renaming import expecting, rename
+from parakeet.checkpoints.symbols import piper_text
+from parakeet.checkpoints.vits_weights import PIPER, vits_sizes, vits_weights
+from parakeet.errors import ParakeetError
+from parakeet.models.config import speaker_names
+from parakeet.models.registry import Model
+from parakeet.models.vits.config import VITSConfig
+from parakeet.storage import read_json
+from parakeet.yaml_file import parse_yaml
+
+
+def import_onnx(path: Path) -> Model:
+    """The graph is never run: it only says which tensor is which, and strides and dilations."""
+    import onnx
+    from google.protobuf.message import DecodeError
+
+    settings = _settings(path, Path(f"{path}.json"), path.with_suffix(".json"))
+    try:
+        graph = onnx.ModelProto.FromString(path.read_bytes()).graph
+    except DecodeError:
+        raise ParakeetError(f"{path} is cut off, damaged or not ONNX") from None
+    if any(tensor.external_data for tensor in graph.initializer):
+        raise ParakeetError(f"{path} keeps its weights in other files, which Piper's voices do not")
+
+    with expecting("Piper voice", path):
+        stored = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
+        tensors = {n: x for n, x in stored.items() if re.match(r"(enc_p|dp|flow|dec|emb_g)\.", n)}
+        geometry = {}
+        # The export dropped some names. Each such tensor is found by the node that uses it.
+        for node in graph.node:
+            inputs = list(node.input)
+            if node.op_type == "Identity" and inputs[0] in stored:  # equal tensors are stored once
+                stored[node.output[0]] = stored[inputs[0]]
+                if re.match(r"(enc_p|dp|flow|dec)\.", node.output[0]):
+                    tensors[node.output[0]] = stored[inputs[0]]
+            elif node.op_type.startswith("Conv") and inputs[-1].endswith(".bias"):
+                layer = inputs[-1].removesuffix(".bias")
+                tensors[f"{layer}.weight"] = stored[inputs[1]]
+                geometry[layer] = {item.name: item.ints[0] for item in node.attribute if item.ints}
+            elif node.op_type == "Gather" and inputs[1] == "input":
+                tensors["enc_p.emb.weight"] = stored[inputs[0]]
+            elif node.op_type == "Exp" and inputs[0] in stored:
+                tensors["dp.flows.0.logs"] = -stored[inputs[0]]
+
+        def series(pattern: str, attribute: str) -> list[int]:
+            return [x[attribute] for name, x in geometry.items() if re.fullmatch(pattern, name)]
+
+        factors = series(r"dec\.ups\.\d+", "strides")
+        blocks = len(series(r"dec\.resblocks\.\d+\.convs1?\.0", "dilations")) // len(factors)
+        dilations = [
+            series(rf"dec\.resblocks\.{i}\.convs1?\.\d+", "dilations") for i in range(blocks)
+        ]
+        return _model(path, tensors, settings, factors, dilations, {})
+
+
+def import_ckpt(path: Path) -> Model:
+    from parakeet.checkpoints.torch_files import read_torch
+
+    saved = read_torch(path)
+    with expecting("Piper training checkpoint", path):
+        # Later versions add helpers of their own, such as a third kind of discriminator.
+        tensors = {n: x for n, x in saved["state_dict"].items() if re.match(r"model_[gd]\.", n)}
+        given = saved["hyper_parameters"]
+        factors, dilations = (
+            parse_yaml(str(given[key]).translate(str.maketrans("()", "[]")), path)
+            for key in ("upsample_rates", "resblock_dilation_sizes")
+        )
+        names = {"n_fft": "filter_length", "win_length": "win_length", "n_mels": "mel_channels"}
+        names |= {"fmin": "mel_fmin", "fmax": "mel_fmax"}
+        recipe = {ours: given[theirs] for ours, theirs in names.items() if given.get(theirs)}
+        # Piper's trainer writes to lightning_logs/version_N/checkpoints/, below its config.
+        folders = path.absolute().parents[:4]
+        settings = _settings(path, Path(f"{path}.json"), *(f / "config.json" for f in folders))
+        return _model(path, tensors, settings, list(map(int, factors)), dilations, recipe)
+
+
+def _settings(path: Path, *places: Path) -> dict[str, Any]:
+    for place in places:
+        if place.is_file():
+            return read_json(place)
+    raise ParakeetError(
+        f"{path} needs Piper's config, {places[0].name} or {places[1].name}, beside it"
+    )
+
+
+def _model(
+    path: Path,
+    tensors: dict[str, np.ndarray],
+    settings: dict[str, Any],
+    factors: list[int],
+    dilations: list[list[int]],
+    recipe: dict[str, Any],
+) -> Model:
+    text, language = piper_text(settings, path)
+    weights = vits_weights(rename(tensors, PIPER))
+    values: dict[str, Any] = vits_sizes(weights)
+    values["model"] |= {
+        "upsample_factors": factors,
+        "block_dilations": dilations,
+        "speakers": speaker_names(
+            settings.get("speaker_id_map") or {}, len(weights.get("speakers.weight", ()))
+        ),
+    }
+    rate, usual = settings["audio"]["sample_rate"], settings.get("inference", {})
+    values["data"] = {"sample_rate": rate, "fmax": rate / 2, "language": language} | recipe
+    values["data"]["hop_length"] = int(np.prod(factors))
+    values["synthesis"] = {
+        "noise_scale": usual.get("noise_scale", 0.667),
+        "duration_noise_scale": usual.get("noise_w", 0.8),
+        "length_scale": usual.get("length_scale", 1.0),
+        "speaker": settings.get("default_speaker_id", 0),
+    }
+    return Model("vits", VITSConfig.checked(values | {"text": text}, path), weights, str(path))

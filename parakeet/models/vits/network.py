@@ -1,0 +1,123 @@
+"""The parts of VITS that speak: text encoder, duration predictor, flow and decoder."""
+
+import paddle
+from paddle import Tensor, nn
+from paddle.nn.initializer import Normal
+
+from parakeet.alignment import expand
+from parakeet.models.vits.config import NetworkConfig, VITSConfig
+from parakeet.models.vits.decoder import Decoder
+from parakeet.models.vits.durations import StochasticDurationPredictor
+from parakeet.modules.conv import Conv, masked
+from parakeet.modules.duration import DurationPredictor
+from parakeet.modules.transformer import TransformerLayer
+from parakeet.modules.wavenet import WaveNet
+
+RELATIVE_WINDOW = 4
+
+
+class TextEncoder(nn.Layer):
+    def __init__(self, config: NetworkConfig, dropout: float) -> None:
+        super().__init__()
+        channels = config.channels
+        self.scale = channels**0.5
+        start = Normal(std=1 / self.scale)
+        self.embedding = nn.Embedding(config.n_symbols, channels, weight_attr=start)
+        shape = (config.encoder_conv_channels, config.encoder_heads, config.encoder_kernel_size)
+        self.layers = nn.LayerList(
+            TransformerLayer(channels, *shape, RELATIVE_WINDOW, dropout)
+            for _ in range(config.encoder_layers)
+        )
+        self.proj = Conv(channels, 2 * config.latent_channels)
+
+    def forward(self, ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """Returns the hidden text, and the prior: its means, then its log-scales, as channels."""
+        x = self.embedding(ids).transpose([0, 2, 1]) * self.scale * mask
+        for layer in self.layers:
+            x = layer(x, mask)
+        return x, self.proj(x).astype("float32") * mask
+
+
+class Coupling(nn.Layer):
+    """Gives the shift for one half of the channels from the other. It keeps volume."""
+
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__()
+        self.pre = Conv(config.latent_channels // 2, config.channels)
+        shape = (config.flow_layers, config.flow_kernel_size, config.flow_dilation_rate)
+        self.wavenet = WaveNet(config.channels, *shape, config.speaker_channels)
+        self.post = Conv(config.channels, config.latent_channels // 2, zero=True)
+
+    def forward(self, half: Tensor, mask: Tensor | None, speaker: Tensor | None) -> Tensor:
+        hidden = self.wavenet(masked(self.pre(half), mask), mask, speaker)
+        return masked(self.post(hidden).astype("float32"), mask)
+
+
+class Flow(nn.LayerList):
+    """From the decoder's latent to the prior's space. The channels reverse after each coupling."""
+
+    def forward(self, z: Tensor, mask: Tensor | None, speaker: Tensor | None) -> Tensor:
+        for coupling in self:
+            kept, moved = z.chunk(2, axis=1)
+            z = paddle.concat([kept, moved + coupling(kept, mask, speaker)], axis=1).flip(1)
+        return z
+
+    def inverse(self, z: Tensor, mask: Tensor | None, speaker: Tensor | None) -> Tensor:
+        for coupling in reversed(list(self)):
+            kept, moved = z.flip(1).chunk(2, axis=1)
+            z = paddle.concat([kept, moved - coupling(kept, mask, speaker)], axis=1)
+        return z
+
+
+class VITS(nn.Layer):
+    """Synthesis is `encode`, a draw from the prior over the predicted frames, `latent`, `decode`.
+
+    Masks are [batch, 1, time]. A speaker is [batch, speaker_channels, 1], or None for a model
+    that has only one.
+    """
+
+    def __init__(self, config: VITSConfig | None = None) -> None:
+        super().__init__()
+        config = config or VITSConfig()
+        model, training = config.model, config.training
+        self.stochastic, self.by_speaker = model.stochastic_durations, model.durations_by_speaker
+        if model.speakers:
+            self.speakers = nn.Embedding(
+                len(model.speakers), model.speaker_channels, weight_attr=Normal()
+            )
+        self.text_encoder = TextEncoder(model, training.encoder_dropout)
+        predictor = StochasticDurationPredictor if self.stochastic else DurationPredictor
+        self.duration_predictor = predictor(
+            model.channels,
+            model.duration_channels,
+            training.duration_dropout,
+            model.speaker_channels * self.by_speaker,
+        )
+        self.flow = Flow([Coupling(model) for _ in range(model.n_flows)])
+        self.decoder = Decoder(model)
+
+    def encode(
+        self, ids: Tensor, mask: Tensor, noise: Tensor, speaker: Tensor | None = None
+    ) -> Tensor:
+        """ids: [batch, tokens]; noise, for the durations: [batch, 2, tokens].
+
+        Returns [batch, 2 * latent_channels + 1, tokens]: means, log-scales and the log-duration.
+        """
+        hidden, prior = self.text_encoder(ids, mask)
+        inputs = (hidden, mask, speaker if self.by_speaker else None)
+        log_durations = self.duration_predictor(*inputs, *[noise] * self.stochastic)
+        return paddle.concat([prior, log_durations.astype("float32")], axis=1)
+
+    def latent(self, drawn: Tensor, speaker: Tensor | None = None) -> Tensor:
+        """A draw from the prior -> the decoder's input, both [batch, latent_channels, frames]."""
+        return self.flow.inverse(drawn, None, speaker)
+
+    def decode(self, z: Tensor, speaker: Tensor | None = None) -> Tensor:
+        """[batch, latent_channels, frames] -> [batch, frames * hop]"""
+        return self.decoder(z, speaker)
+
+
+def draw_prior(prior: Tensor, durations: Tensor, noise_scale: float) -> Tensor:
+    """prior: [batch, 2 * latent_channels, tokens] -> [batch, latent_channels, frames]"""
+    mean, log_scale = expand(prior, durations).chunk(2, axis=1)
+    return mean + noise_scale * log_scale.exp() * paddle.randn(mean.shape)

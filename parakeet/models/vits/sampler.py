@@ -1,0 +1,89 @@
+"""Runs VITS on one sentence, in exact chunks. Needs no Paddle."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from parakeet.audio.signal import Array, windows
+from parakeet.models.interface import Delivery, Engine, Graph, Utterance, VoiceSampler
+from parakeet.models.vits.config import VITSConfig
+
+# A compiled graph prepares its kernels anew for each length that it meets, so it meets few.
+TOKEN_STEP = 32
+FLOW_FRAMES = (128, 192, 256, 384, 512, 768)
+DECODER_FRAMES = (48, 96, 192)
+LONGEST_TOKEN = 1000  # frames
+# bfloat16 counts as inaudible if its error lies this far below the signal: 30 dB.
+INAUDIBLE = 0.03
+
+
+class VITSSampler(VoiceSampler):
+    def __init__(self, config: VITSConfig, engine: Engine) -> None:
+        self.model, self.hop = config.model, config.data.hop_length
+        width = self.model.speaker_channels
+        self._some_speaker = [np.full((1, width, 1), width**-0.5, np.float32)] if width else []
+        speaker = [(1, width, 1)] if width else []
+        text, frames = (
+            [(1, None), (1, 1, None), (1, 2, None)],
+            (1, self.model.latent_channels, None),
+        )
+        # Durations are rounded, so the smallest error can change them: `encode` stays float32.
+        self.encode = engine(Graph("encode", (*text, *speaker), self._probe_text))
+        self.latent = engine(Graph("latent", (frames, *speaker), self._probe_prior, _close))
+        self.decode = engine(Graph("decode", (frames, *speaker), self._probe_latent, _close))
+
+    def speak(self, ids: np.ndarray, delivery: Delivery, rng: np.random.Generator) -> Utterance:
+        speaker = [] if delivery.speaker is None else [delivery.speaker[None, :, None]]
+        noise = rng.standard_normal((1, 2, len(ids)), np.float32) * delivery.duration_noise_scale
+        mean, log_scale, log_durations = self._encode(ids, noise, speaker)
+        lengths = np.exp(log_durations.clip(max=np.log(LONGEST_TOKEN))) * delivery.length_scale
+        ends = np.ceil(lengths).clip(min=1).astype(np.int64).cumsum().clip(max=delivery.max_frames)
+        durations = np.diff(ends, prepend=0)
+
+        drawn = rng.standard_normal((len(mean), ends[-1]), np.float32)
+        drawn *= np.repeat(np.exp(log_scale) * delivery.noise_scale, durations, axis=1)
+        drawn += np.repeat(mean, durations, axis=1)
+        return Utterance(durations, self._audio(drawn[None], speaker, delivery.hurry))
+
+    def _encode(self, ids: np.ndarray, noise: Array, speaker: list[Array]) -> list[Array]:
+        spare = (0, -len(ids) % TOKEN_STEP)
+        mask = np.pad(np.ones(len(ids), np.float32), spare)[None, None]
+        noise = np.pad(noise, ((0, 0), (0, 0), spare))
+        encoded = self.encode(np.pad(ids, spare)[None], mask, noise, *speaker)[0, :, : len(ids)]
+        return [*np.split(encoded[:-1], 2), encoded[-1]]
+
+    def _audio(self, drawn: Array, speaker: list[Array], hurry: bool) -> Iterator[Array]:
+        """The flow keeps just ahead of the decoder. In a `hurry`, both start with a small chunk."""
+        frames, ready = drawn.shape[2], 0
+        z = np.empty_like(drawn)
+        whole = () if self.decode.compiled else (2048,)
+        flow = windows(frames, whole or FLOW_FRAMES, self.model.flow_reach, hurry)
+        for chunk in windows(frames, whole or DECODER_FRAMES, self.model.decoder_reach, hurry):
+            while ready < chunk.window.stop:
+                part = next(flow)
+                kept = self.latent(drawn[:, :, part.window], *speaker)[:, :, part.kept]
+                z[:, :, ready : ready + kept.shape[2]] = kept
+                ready += kept.shape[2]
+            audio = self.decode(z[:, :, chunk.window], *speaker)[0]
+            yield audio[chunk.kept.start * self.hop : chunk.kept.stop * self.hop]
+
+    def _probe_text(self) -> tuple[np.ndarray, ...]:
+        rng = np.random.default_rng(0)
+        ids = rng.integers(min(self.model.n_symbols, 64), size=(1, TOKEN_STEP)) * [[0, 1] * 16]
+        noise = 0.5 * rng.standard_normal((1, 2, TOKEN_STEP), np.float32)
+        return ids, np.ones((1, 1, TOKEN_STEP), np.float32), noise, *self._some_speaker
+
+    def _probe_prior(self) -> tuple[Array, ...]:
+        ids, _, noise, *speaker = self._probe_text()
+        mean, log_scale, _ = self._encode(ids[0], noise, speaker)
+        drawn = mean + 0.5 * np.exp(log_scale) * np.random.default_rng(0).standard_normal(
+            mean.shape
+        )
+        return drawn.astype(np.float32).repeat(3, axis=1)[None], *speaker
+
+    def _probe_latent(self) -> tuple[Array, ...]:
+        return self.latent(*self._probe_prior()), *self._some_speaker
+
+
+def _close(output: Array, expected: Array) -> bool:
+    return bool(np.linalg.norm(output - expected) < INAUDIBLE * np.linalg.norm(expected))

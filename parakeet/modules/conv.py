@@ -1,0 +1,79 @@
+"""Convolutions and normalisation over [batch, channels, time]."""
+
+from paddle import Tensor, nn
+from paddle.nn import functional as F
+from paddle.nn.initializer import Constant, Uniform
+
+from parakeet.modules.weight_norm import NormedKernel
+
+
+def masked(x: Tensor, mask: Tensor | None) -> Tensor:
+    """mask: [batch, 1, time] of ones and zeros, or None where nothing is padding."""
+    return x if mask is None else x * mask
+
+
+def convolve(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    dilation: int = 1,
+    stride: int = 1,
+    groups: int = 1,
+) -> Tensor:
+    """Keeps the length, unless it has a stride. x may also be [batch, channels, 1, time].
+
+    Paddle convolves in two dimensions either way. A long stack should add the axis once itself,
+    because a compiled graph copies its data at every change of shape.
+    """
+    if x.ndim == 3:
+        return convolve(x.unsqueeze(2), weight, bias, dilation, stride, groups).squeeze(2)
+    span = (weight.shape[2] - 1) * dilation
+    padding = [0, 0, span // 2, span - span // 2]
+    return F.conv2d(x, weight.unsqueeze(2), bias, (1, stride), padding, (1, dilation), groups)
+
+
+class Conv(nn.Layer):
+    """With `zero`, its output starts as zero."""
+
+    def __init__(
+        self, inputs: int, outputs: int, size: int = 1, zero: bool = False, bias: bool = True
+    ) -> None:
+        super().__init__()
+        bound = (inputs * size) ** -0.5
+        start = Constant(0.0) if zero else Uniform(-bound, bound)
+        self.weight = self.create_parameter([outputs, inputs, size], default_initializer=start)
+        self.bias: Tensor = (
+            self.create_parameter([outputs], default_initializer=start) if bias else None
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        return convolve(x, self.weight, self.bias)
+
+
+class NormedConv(NormedKernel):
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        size: int = 1,
+        dilation: int = 1,
+        stride: int = 1,
+        groups: int = 1,
+    ) -> None:
+        super().__init__([outputs, inputs // groups, size])
+        self.geometry = (dilation, stride, groups)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return convolve(x, self.weight, self.bias, *self.geometry)
+
+    def halves(self, x: Tensor) -> list[Tensor]:
+        """The two halves of the output's channels, made apart: splitting it would copy it."""
+        parts = zip(self.weight.chunk(2), self.bias.chunk(2), strict=True)
+        return [convolve(x, weight, bias, *self.geometry) for weight, bias in parts]
+
+
+class ChannelNorm(nn.LayerNorm):
+    """Layer normalisation of each time step's channels."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x.transpose([0, 2, 1])).transpose([0, 2, 1])
