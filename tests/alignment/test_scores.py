@@ -147,6 +147,15 @@ def test_very_low_scores_forbid_cells(never):
     assert_allclose(scores.grad.sum(1).numpy(), 1, rtol=1e-6)
 
 
+def test_a_sum_of_a_view_bears_two_backward_passes():
+    values = np.random.default_rng(0).normal(size=(7, 3)).astype(np.float32)
+    by_frame, frames, tokens = whole(values)
+    total = forward_sum(by_frame.transpose([0, 2, 1]), tokens, frames)
+    total.backward(retain_graph=True)
+    total.backward()
+    assert_allclose(by_frame.grad.sum(2).numpy(), 2, rtol=1e-6)
+
+
 def test_a_sum_over_no_paths_is_minus_infinity_with_no_gradient():
     values = np.zeros((3, 6), np.float32)
     values[1] = -np.inf
