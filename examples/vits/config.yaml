@@ -10,7 +10,6 @@ data:
   fmin: 0
   fmax: 11025
   n_mels: 80
-  language: en-us
 model:
   channels: 192
   latent_channels: 192

@@ -27,8 +27,8 @@ training:
   lr_half_life: 0
   warmup_steps: 20
   imitation_steps: 400
-  frozen_steps: 200
+  frozen_steps: 100
   thaw_steps: 50
   valid_interval: 200
   save_interval: 100
-  max_iteration: 1800
+  max_iteration: 1600

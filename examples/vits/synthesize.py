@@ -4,6 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from parakeet.audio.files import is_foreign_audio
 from parakeet.cli.main import main
 
 if __name__ == "__main__":
@@ -15,5 +16,7 @@ if __name__ == "__main__":
     )
     args, others = parser.parse_known_args()
     wav = args.output / f"{args.input.stem}.wav"
+    if is_foreign_audio(wav):  # a corpus keeps a.wav beside a.txt
+        sys.exit(f"error: {wav} is not Parakeet's output, and would be overwritten")
     flags = [f"--file={args.input}", f"--output={wav}", f"--model={args.checkpoint_path}"]
     sys.exit(main(["say", *flags, *others]))

@@ -5,8 +5,10 @@ and any number of processes share out the same examples.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 
@@ -29,9 +31,17 @@ class Split:
 
 
 def split(clips: Sequence[Clip], valid_size: int) -> Split:
-    """Holds out the first `valid_size` clips, but leaves a small corpus three quarters."""
-    count = min(valid_size, max(len(clips) // 4, 1), len(clips) - 1)
-    valid = [clip for clip in clips if clip.seconds <= LONGEST_HELD_OUT][:count]
+    """Holds out the first `valid_size` clips, from speakers in turn, up to a quarter of each."""
+    by_speaker = defaultdict(list)
+    for clip in clips:
+        by_speaker[clip.speaker].append(clip)
+    spare = [
+        [clip for clip in own if clip.seconds <= LONGEST_HELD_OUT][
+            : max(len(own) // 4, len(own) > 1)
+        ]
+        for own in by_speaker.values()
+    ]
+    valid = [clip for turn in zip_longest(*spare) for clip in turn if clip][:valid_size]
     held_out = set(valid)
     return Split([clip for clip in clips if clip not in held_out], valid)
 

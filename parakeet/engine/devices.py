@@ -30,6 +30,8 @@ def import_paddle() -> ModuleType:
     if cpuinfo.exists() and re.search(r"AuthenticAMD.*?\bavx2\b", cpuinfo.read_text(), re.DOTALL):
         # Otherwise Paddle's MKL takes a path on AMD processors that is a third as fast.
         os.environ.setdefault("MKL_DEBUG_CPU_TYPE", "5")
+    # Recent GPUs would round float32 to ten bits, which is enough to change a voice's durations.
+    os.environ.setdefault("NVIDIA_TF32_OVERRIDE", "0")
     os.environ.setdefault("GLOG_minloglevel", "2")
     warnings.filterwarnings("ignore", "No ccache found")
     root = logging.getLogger()

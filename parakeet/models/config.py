@@ -97,12 +97,14 @@ class VoiceConfig(Config):
     synthesis: SynthesisConfig = SynthesisConfig()
 
     @model_validator(mode="after")
-    def _check_symbols(self) -> Self:
+    def _check_rows(self) -> Self:
         if self.text.size > self.model.n_symbols:
             raise ValueError(
                 f"the symbol table has {self.text.size} ids, but model.n_symbols is only "
                 f"{self.model.n_symbols}"
             )
+        if (self.model.d_vectors or self.model.speakers) and not self.model.speaker_channels:
+            raise ValueError("model.speaker_channels must give the width of a speaker's vector")
         return self
 
 

@@ -45,7 +45,7 @@ class Delivery:
     """How a sentence is to be spoken."""
 
     speaker: Array | None
-    length_scale: float
+    speed: float
     noise_scale: float
     duration_noise_scale: float
     max_frames: int | None

@@ -1,15 +1,24 @@
 """Convolutions and normalisation over [batch, channels, time]."""
 
+import paddle
 from paddle import Tensor, nn
 from paddle.nn import functional as F
 from paddle.nn.initializer import Constant, Uniform
 
+from parakeet.modules.portable import pad_zeros
 from parakeet.modules.weight_norm import NormedKernel
 
 
 def masked(x: Tensor, mask: Tensor | None) -> Tensor:
     """mask: [batch, 1, time] of ones and zeros, or None where nothing is padding."""
     return x if mask is None else x * mask
+
+
+def shifted(x: Tensor, offset: int) -> Tensor:
+    """x[:, t + offset] for each t of [batch, time, channels], and zero past the ends."""
+    if offset > 0:
+        return pad_zeros(x, 1, 0, offset)[:, offset:]
+    return pad_zeros(x, 1, -offset, 0)[:, :offset] if offset else x
 
 
 def convolve(
@@ -48,6 +57,13 @@ class Conv(nn.Layer):
 
     def forward(self, x: Tensor) -> Tensor:
         return convolve(x, self.weight, self.bias)
+
+    def by_step(self, x: Tensor) -> Tensor:
+        """The same over [batch, time, channels], which attention and layer norms prefer."""
+        outputs, _, size = self.weight.shape
+        offsets = range(-((size - 1) // 2), size // 2 + 1)
+        seen = paddle.concat([shifted(x, offset) for offset in offsets], axis=2) if size > 1 else x
+        return F.linear(seen, self.weight.transpose([2, 1, 0]).reshape([-1, outputs]), self.bias)
 
 
 class NormedConv(NormedKernel):

@@ -12,7 +12,10 @@ def leaky_relu(x: Tensor, slope: float) -> Tensor:
     return paddle.maximum(x, x * slope)
 
 
-def pad_zeros(x: Tensor, width: int) -> Tensor:
-    """On both sides of the last axis."""
-    zeros = paddle.zeros_like(x[..., :1]).tile([1] * (x.ndim - 1) + [width])
-    return paddle.concat([zeros, x, zeros], axis=-1)
+def pad_zeros(x: Tensor, axis: int, before: int, after: int) -> Tensor:
+    zero = paddle.zeros_like(paddle.slice(x, [axis], [0], [1]))
+    sides = [
+        [zero.tile([n if i == axis else 1 for i in range(x.ndim)])] if n else []
+        for n in (before, after)
+    ]
+    return paddle.concat([*sides[0], x, *sides[1]], axis)

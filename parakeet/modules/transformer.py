@@ -5,7 +5,7 @@ from paddle import Tensor, nn
 from paddle.nn import functional as F
 from paddle.nn.initializer import Normal
 
-from parakeet.modules.conv import ChannelNorm, Conv
+from parakeet.modules.conv import Conv
 from parakeet.modules.portable import pad_zeros
 
 
@@ -26,16 +26,18 @@ class RelativeAttention(nn.Layer):
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         query, key, value = (  # [batch, heads, tokens, width]
-            projection(x).reshape([0, self.heads, self.width, -1]).transpose([0, 1, 3, 2])
+            projection.by_step(x).reshape([0, 0, self.heads, self.width]).transpose([0, 2, 1, 3])
             for projection in (self.query, self.key, self.value)
         )
         query = query * self.width**-0.5
         scores = paddle.matmul(query, key, transpose_y=True)
         by_offset = paddle.matmul(query, self.relative_keys, transpose_y=True)
-        scores = scores + self._by_position(by_offset, scores) + (mask.unsqueeze(1) - 1) * 1e4
+        scores = (
+            scores + self._by_position(by_offset, scores) + (mask.reshape([0, 1, 1, -1]) - 1) * 1e4
+        )
         weights = self.dropout(F.softmax(scores))
         mixed = weights @ value + self._by_offset(weights) @ self.relative_values
-        return self.output(mixed.transpose([0, 1, 3, 2]).reshape([0, self.heads * self.width, -1]))
+        return self.output.by_step(mixed.transpose([0, 2, 1, 3]).flatten(2))
 
     # Rereading rows at a length one shorter or longer shifts each by one more than the last,
     # which turns the columns of a band matrix into its diagonals and back, with no indexing.
@@ -50,7 +52,7 @@ class RelativeAttention(nn.Layer):
 
     def _by_offset(self, square: Tensor) -> Tensor:
         """[..., tokens, tokens] -> [..., tokens, offsets]"""
-        flat = pad_zeros(square, self.window).reshape([0, 0, -1])
+        flat = pad_zeros(square, 3, self.window, self.window).reshape([0, 0, -1])
         flat = paddle.concat([flat, paddle.zeros_like(square[:, :, 0])], axis=2)
         return flat.reshape([0, 0, _length(square), -1])[:, :, :, : 2 * self.window + 1]
 
@@ -68,14 +70,14 @@ class TransformerLayer(nn.Layer):
     ) -> None:
         super().__init__()
         self.attention = RelativeAttention(channels, heads, window, dropout)
-        self.attention_norm = ChannelNorm(channels)
+        self.attention_norm = nn.LayerNorm(channels)
         self.widen = Conv(channels, wide, size)
         self.narrow = Conv(wide, channels, size)
-        self.conv_norm = ChannelNorm(channels)
+        self.conv_norm = nn.LayerNorm(channels)
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
-        """x: [batch, channels, tokens]; mask: [batch, 1, tokens]"""
+        """x: [batch, tokens, channels]; mask: [batch, tokens, 1]"""
         x = self.attention_norm(x + self.dropout(self.attention(x, mask))) * mask
-        hidden = self.dropout(F.relu(self.widen(x))) * mask
-        return self.conv_norm(x + self.dropout(self.narrow(hidden))) * mask
+        hidden = self.dropout(F.relu(self.widen.by_step(x))) * mask
+        return self.conv_norm(x + self.dropout(self.narrow.by_step(hidden))) * mask

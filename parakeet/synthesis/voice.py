@@ -128,7 +128,7 @@ class Voice(LoadedModel):
             for audio in utterance.chunks:
                 yield Speech(audio, rate, words)
                 words = ()
-            position, gap = int(edges[-1]), SENTENCE_GAP * delivery.length_scale
+            position, gap = int(edges[-1]), SENTENCE_GAP / delivery.speed
             delivery = dataclasses.replace(delivery, hurry=False)
 
     def _delivery(
@@ -145,7 +145,7 @@ class Voice(LoadedModel):
         usual = self.config.synthesis
         return Delivery(
             self._vector(usual.speaker if speaker is None else speaker),
-            usual.length_scale / speed,
+            speed,
             usual.noise_scale if noise_scale is None else noise_scale,
             usual.duration_noise_scale if duration_noise_scale is None else duration_noise_scale,
             max_frames or usual.max_frames or None,

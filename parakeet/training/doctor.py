@@ -4,22 +4,25 @@ import importlib.metadata
 import platform
 from collections.abc import Iterator
 from dataclasses import dataclass
+from unittest import mock
 
 import numpy as np
 
 import parakeet
 from parakeet.audio.probe import probe_audio
-from parakeet.checkpoints.catalogue import CATALOGUE
+from parakeet.checkpoints.catalogue import DEFAULT_VOCODER
 from parakeet.checkpoints.sources import open_model
 from parakeet.engine import devices
 from parakeet.engine.runtime import Runtime, can_compile
-from parakeet.models.registry import Model
+from parakeet.models.registry import TRAINABLE, Model, config_class, new_network, weights_of
 from parakeet.storage import cache_folder
+from parakeet.synthesis.loading import start
 from parakeet.synthesis.vocoder import Vocoder
+from parakeet.synthesis.voice import Voice
 
 PACKAGES = ("paddlepaddle", "paddlepaddle-gpu", "paddle2onnx", "openvino", "visualdl", "numpy")
-# Relative errors. Recent GPUs multiply float32 with ten bits of mantissa, and bfloat16 has seven.
-TOLERANCE, HALF_TOLERANCE = 0.03, 0.3
+# Relative errors. bfloat16 has only seven bits of mantissa.
+TOLERANCE, HALF_TOLERANCE = 0.01, 0.3
 
 
 @dataclass(frozen=True)
@@ -49,32 +52,42 @@ def examine(device: str) -> Iterator[Finding]:
         yield Finding(f"gpu:{index}", devices.import_paddle().device.cuda.get_device_name(index))
     if not devices.gpu_count():
         yield Finding("gpu", devices.idle_gpu_advice() or "none, so only the CPU is tested")
-    for name, entry in CATALOGUE.items():
-        if entry.file:
-            yield from self_test(open_model(name), device)
+    yield from self_test(open_model(DEFAULT_VOCODER), device)
+    if device != "cpu":  # kinds with no bundled weights take long to compile, for little gain
+        for kind in TRAINABLE:
+            if kind != "waveflow":
+                yield from self_test(random_model(kind), device)
+
+
+def random_model(kind: str) -> Model:
+    devices.import_paddle().seed(0)
+    config = config_class(kind)()
+    return Model(kind, config, weights_of(new_network(kind, config, True)), f"a random {kind}")
 
 
 def self_test(model: Model, device: str) -> Iterator[Finding]:
     """Compares synthesis and training on `device` with Paddle's float32 kernels on the CPU."""
-    recipe = model.config.data.recipe
-    mel = recipe.mel(probe_audio(recipe.sample_rate // 2, recipe.sample_rate))
-    reference = Vocoder(model, Runtime.choose("cpu", "paddle", "fp32", None))
-    tested = Vocoder(model, Runtime.choose(device, "auto", "fp32", None))
+    reference = start(model, Runtime.choose("cpu", "paddle", "fp32", None))
+    tested = start(model, Runtime.choose(device, "auto", "fp32", None))
     subject = f"{model.source} synthesis ({tested.engine})"
-    yield _compare(subject, tested.vocode(mel), reference.vocode(mel), TOLERANCE)
+    yield _compare(subject, _sound(tested), _sound(reference), TOLERANCE)
     if device == "cpu":
         return
 
     from parakeet.training.updater import half_precision
 
     expected = gradients(model, "cpu", None)
-    found = gradients(model, device, None)
-    yield _compare(f"{model.source} gradients ({device}, float32)", found, expected, TOLERANCE)
-    if half := half_precision(model.config.training, device):
+    for half in dict.fromkeys([None, half_precision(model.config.training, device)]):
+        subject = f"{model.source} gradients ({device}, {half or 'float32'})"
         found = gradients(model, device, half)
-        yield _compare(
-            f"{model.source} gradients ({device}, {half})", found, expected, HALF_TOLERANCE
-        )
+        yield _compare(subject, found, expected, HALF_TOLERANCE if half else TOLERANCE)
+
+
+def _sound(model: Vocoder | Voice) -> np.ndarray:
+    if isinstance(model, Voice):
+        return model.infer(range(16), max_frames=16).audio
+    rate = model.sample_rate
+    return model.resynthesize(probe_audio(rate // 2, rate), rate)
 
 
 def gradients(model: Model, device: str, half: str | None) -> np.ndarray:
@@ -84,14 +97,22 @@ def gradients(model: Model, device: str, half: str | None) -> np.ndarray:
 
     from parakeet.training.tasks import new_task
 
-    network = model.network()
+    network = model.network(scaffold=True)
+    network.eval()  # no dropout, and noise from NumPy: each device would draw its own
+    rng = np.random.default_rng(0)
+
+    def randn(shape: list[int]) -> paddle.Tensor:
+        return paddle.to_tensor(rng.standard_normal(shape, np.float32))
+
     task = new_task(model.kind, model.config, network)
     batch = {name: paddle.to_tensor(array) for name, array in task.probe().items()}
-    with paddle.amp.auto_cast(enable=bool(half), dtype=half or "float16"):
+    with (
+        mock.patch("paddle.randn", randn),
+        paddle.amp.auto_cast(bool(half), dtype=half or "float16"),
+    ):
         loss = task.losses(batch, 1)["loss"]
-    scale = 1024  # keeps float16's gradients from vanishing
-    (loss * scale).backward()
-    return np.concatenate([p.grad.numpy().ravel() for p in network.parameters()]) / scale
+    loss.backward()
+    return np.concatenate([p.grad.numpy().ravel() for p in network.parameters()])
 
 
 def _compare(subject: str, found: np.ndarray, expected: np.ndarray, tolerance: float) -> Finding:

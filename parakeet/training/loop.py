@@ -17,6 +17,7 @@ import paddle
 from paddle import Tensor
 from tqdm import tqdm
 
+from parakeet.audio.signal import Array
 from parakeet.checkpoints.format import Checkpoint
 from parakeet.data.batches import Example, Schedule, Split
 from parakeet.errors import ParakeetError
@@ -24,7 +25,7 @@ from parakeet.models.registry import Model, new_network, scaffold_part, weights_
 from parakeet.storage import fingerprint
 from parakeet.training.cluster import STOP_SIGNALS, Cluster
 from parakeet.training.logbook import Logbook
-from parakeet.training.run_folder import RunFolder
+from parakeet.training.run_folder import UNREADY, RunFolder
 from parakeet.training.tasks import Batch, new_task
 from parakeet.training.updater import Outcome, Updater, half_precision
 
@@ -55,10 +56,15 @@ class Trainer:
         if start.model.weights and self.step == 0:
             parts = set(filter(None, map(scaffold_part, self.network.state_dict())))
             self.progress["fresh"] = sorted(parts - start.model.scaffold_parts)
-        if fresh := self.progress.get("fresh", []):
-            log.info("the voice came without these parts, which learn first: %s", ", ".join(fresh))
+        fresh = self.progress.get("fresh", [])
         cluster.align(self.network)
         self.task = new_task(self.kind, self.config, self.network, fresh)
+        if self.step < (frozen := self.task.frozen_until):
+            short = ", which is past training.max_iteration" * (frozen >= training.max_iteration)
+            log.warning(
+                "the voice came without its %s, so it is frozen until step %d%s",
+                *(", ".join(fresh), frozen, short),
+            )
         self.half = half_precision(training, device)
         self.updater = Updater(self.network, self.task, training, cluster, self.half)
         if start.state:
@@ -179,22 +185,29 @@ class Trainer:
         if math.isfinite(scores["loss"]) and self.saved_step:
             yardstick = fingerprint([clip.id for clip in self.data.valid], self.task.yardstick)
             progress = {"step": self.step, "valid_loss": scores["loss"], "yardstick": yardstick}
-            self.run.offer_best(Checkpoint(self._model(), progress))
+            self.run.offer_best(Checkpoint(self._model()[0], progress))
 
     def _save(self) -> None:
         """Weights in a streak of bad updates may be its cause, so they are not kept."""
         if not self.cluster.leads or self.step == self.saved_step:
             return
-        model, state = self._model(), self.updater.state()
+        model, unready = self._model()
+        state = self.updater.state() | {UNREADY + name: x for name, x in unready.items()}
         if self.diverged or not all(np.isfinite(x).all() for x in (model.weights | state).values()):
             log.warning("step %d is not saved: its weights may be ruined", self.step)
             return
         self.run.save(Checkpoint(model, self.progress | {"step": self.step}, state))
         self.saved_step = self.step
 
-    def _model(self) -> Model:
+    def _model(self) -> tuple[Model, dict[str, Array]]:
+        """The model and, apart so that no `--init` trusts them, parts still catching up."""
         with self.updater.averaged():
-            return Model(self.kind, self.config, weights_of(self.network))
+            weights = weights_of(self.network)
+        behind = self.progress.get("fresh", []) if self.step < self.task.frozen_until else []
+        unready = {
+            name: weights.pop(name) for name in list(weights) if scaffold_part(name) in behind
+        }
+        return Model(self.kind, self.config, weights), unready
 
     @contextmanager
     def _catching_signals(self) -> Iterator[None]:

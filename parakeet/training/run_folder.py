@@ -1,5 +1,6 @@
 """A run's folder: its lock, its checkpoints and a copy of its config."""
 
+import dataclasses
 import json
 import logging
 from collections.abc import Iterator
@@ -16,6 +17,8 @@ from parakeet.models.config import Config
 from parakeet.storage import PARTIAL_FILES, replacing
 
 log = logging.getLogger(__name__)
+
+UNREADY = "unready/"
 
 
 class RunFolder:
@@ -66,7 +69,10 @@ class RunFolder:
             raise ParakeetError(f"{error}{advice}") from None
         if not checkpoint.state:
             raise ParakeetError(f"{steps[-1]} has no training state; pass it as --init instead")
-        return checkpoint
+        state = checkpoint.state
+        unready = {n.removeprefix(UNREADY): x for n, x in state.items() if n.startswith(UNREADY)}
+        model = dataclasses.replace(checkpoint.model, weights=checkpoint.model.weights | unready)
+        return dataclasses.replace(checkpoint, model=model)
 
     def save(self, checkpoint: Checkpoint) -> Path:
         """Older checkpoints go only once the new one is safely there."""

@@ -52,6 +52,8 @@ def resolve_config(
             raise ParakeetError(listing(heading, fixed))
         if resumed and changes:
             log.info("changed: %s", "; ".join(changes.values()))
+        elif "data.language" in changes:
+            log.warning("%s", changes["data.language"])
     return config
 
 

@@ -90,7 +90,8 @@ def _starting_point(
     init: Source | None,
 ) -> tuple[Checkpoint, list[Clip]]:
     resumed = run.latest()
-    initial = open_model(init) if init else None
+    # Once a run has begun it knows its own network, and the file it began from may be gone.
+    initial = (resumed.model if resumed else open_model(init)) if init else None
     config = resolve_config(kind, file, opts, initial, resumed.model if resumed else None)
     start = resumed or Checkpoint(initial or Model(kind, config, {}), {"step": 0})
     model = dataclasses.replace(start.model, config=config)

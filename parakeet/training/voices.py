@@ -66,7 +66,7 @@ def fit_voice(model: Model, clips: list[Clip], symbols: set[str], resuming: bool
     values["model"]["n_symbols"] = max(old.model.n_symbols, text.size)
 
     names = list(dict.fromkeys(clip.speaker or UNNAMED for clip in clips))
-    if not old.model.d_vectors and (len(names) > 1 or old.model.speakers):
+    if not old.model.d_vectors and (len(names) > 1 or old.model.speaker_channels):
         speakers = tuple(dict.fromkeys([*old.model.speakers, *names]))
         width = old.model.speaker_channels or SPEAKER_CHANNELS
         values["model"] |= {"speakers": speakers, "speaker_channels": width}

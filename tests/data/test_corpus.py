@@ -96,3 +96,9 @@ def test_a_long_recording_is_trained_on_in_proportion():
     schedule = Schedule(parts.train, 4, seed=0)
     epoch = Counter(e.clip.id for step in range(1, 39) for e in schedule.examples(step))
     assert epoch == {"0": 150, "2": 1, "3": 1}
+
+
+def test_no_speaker_is_held_out_whole():
+    names = ["ann"] * 8 + ["bob"] * 200 + ["cy"]
+    parts = split([Clip(str(i), Path(), 5, 22050, speaker=x) for i, x in enumerate(names)], 16)
+    assert Counter(clip.speaker for clip in parts.valid) == {"ann": 2, "bob": 14}

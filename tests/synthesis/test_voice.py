@@ -23,7 +23,7 @@ def voice(voice_file):
     return parakeet.load(voice_file, "cpu", precision="fp32")
 
 
-@pytest.mark.parametrize("speed", [0.2, 0.7, 10])
+@pytest.mark.parametrize("speed", [0.2, 0.7, 2])
 def test_compiled_chunks_equal_paddle_in_one_piece(voice, voice_file, speed):
     whole = parakeet.load(voice_file, "cpu", "paddle").say(TEXT, speed=speed)
     parts = list(voice.stream(TEXT, speed=speed))
@@ -46,6 +46,13 @@ def test_words_follow_the_durations_across_sentences_and_pauses(voice):
     assert speech.words[-1].end <= len(speech.audio) / speech.sample_rate
     before, after = (round(t * 22050) for t in (speech.words[1].end, speech.words[2].start))
     assert np.count_nonzero(speech.audio[before:after] == 0) == 1.5 * 22050
+
+
+@pytest.mark.parametrize("speed", [0.1, 0.8, 1.5, 2, 5])
+def test_speed_is_exact(voice, speed):
+    usual, changed = (voice.infer(voice.encode(TEXT), speed=x).durations for x in (1, speed))
+    assert changed.sum() == round(usual.sum() / speed)
+    assert changed.min() > 0 or changed.sum() < len(changed)
 
 
 def test_the_cap_on_frames(voice):

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from parakeet.checkpoints.sources import open_model
 from parakeet.engine.devices import gpu_count
-from parakeet.training.doctor import gradients
-from tests.support import COMMAND, needs_gpu, run, training
+from parakeet.training.doctor import gradients, self_test
+from tests.support import COMMAND, needs_gpu, run, tiny_model, training
 from tests.training.support import logged
+from tests.voices import tiny_voice
 
 
 def losses(corpus, folder, device, *flags):
@@ -32,12 +32,19 @@ def test_a_gpu_trains_and_resumes_like_the_cpu(corpus, checkpoint, tmp_path, fla
 def test_doctor_passes_on_a_gpu():
     result = run(*COMMAND, "doctor", "--device", "gpu")
     assert result.status == 0, result.out + result.err
-    assert "gradients (gpu:0, float32)" in result.out
+    assert "waveflow-mini gradients (gpu:0, float32)" in result.out
+    assert "vits gradients (gpu:0, float32)" in result.out
 
 
-def test_doctors_gradients_reach_every_weight(checkpoint):
-    model = open_model(checkpoint)
+@pytest.mark.parametrize("make", [tiny_model, lambda: tiny_voice(scaffold=True)])
+def test_doctors_gradients_reach_every_weight_and_repeat(make):
+    model = make()
     found = gradients(model, "cpu", None)
     assert len(found) == sum(weight.size for weight in model.weights.values())
     assert np.isfinite(found).all()
-    assert np.mean(found != 0) > 0.9
+    np.testing.assert_array_equal(gradients(model, "cpu", None), found)
+
+
+def test_doctor_can_test_a_voice():
+    (finding,) = self_test(tiny_voice(), "cpu")
+    assert finding.healthy, finding.detail

@@ -10,7 +10,7 @@ from parakeet.checkpoints.sources import open_model
 from parakeet.models import VITSConfig
 from parakeet.training.settings import resolve_config
 from parakeet.training.tasks import new_task
-from tests.support import COMMAND, REFERENCE, ROOT, run, write_sound
+from tests.support import COMMAND, REFERENCE, ROOT, needs_gpu, run, write_sound
 from tests.training.support import assert_same_weights, logged
 from tests.voices import NETWORK, SCAFFOLD, tiny_voice
 
@@ -62,6 +62,8 @@ def test_fine_tuning_thaws_the_voice_last_and_resumes_at_any_stage(
         weights = open_model(parts).weights
         same = all(np.array_equal(weights[name], x) for name, x in voice.weights.items())
         assert same == (steps <= 4)
+        assert ("past training.max_iteration" in result.err) == (steps <= 4)
+        assert bool(open_model(parts).scaffold_parts) == (steps >= 4)
     assert [record.id for record in logged(parts, "train/imitation")] == [1, 2]
     assert [record.id for record in logged(parts, "train/adversarial")] == [5, 6]
     cli(*training(folder, whole, 6, voice_file, **STAGES))
@@ -123,6 +125,28 @@ def test_unfit_clips(cli, folder, tmp_path):
     refusal = cli(*training(folder, tmp_path / "b", 1)).err
     assert "line 2: 1 has" in refusal
     assert "line 3" in refusal
+
+
+def test_a_run_resumes_when_its_init_is_gone(cli, folder, voice_file, tmp_path):
+    (init := tmp_path / "init.safetensors").write_bytes(voice_file.read_bytes())
+    cli(*training(folder, tmp_path / "run", 1, init))
+    init.unlink()
+    assert "resuming from step 1" in cli(*training(folder, tmp_path / "run", 2, init)).err
+
+
+@needs_gpu
+def test_fine_tuning_on_a_gpu(folder, voice_file, tmp_path):
+    arguments = training(folder, tmp_path / "run", 30, voice_file, **STAGES)
+    result = run(*COMMAND, *arguments, "--device", "gpu")
+    assert result.status == 0, result.err
+    assert np.isfinite(logged(tmp_path / "run", "train/adversarial")[-1].value)
+
+
+def test_the_example_spares_a_recording(tmp_path):
+    before = write_sound(tmp_path / "a.wav").read_bytes()
+    flags = ["--input", tmp_path / "a.txt", "--output", tmp_path]
+    assert "would be overwritten" in run(sys.executable, EXAMPLE / "synthesize.py", *flags).err
+    assert (tmp_path / "a.wav").read_bytes() == before
 
 
 def test_two_processes(folder, voice_file, tmp_path):

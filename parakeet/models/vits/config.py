@@ -118,8 +118,8 @@ class VITSTrainingConfig(TrainingConfig):
     # these two stages: the encoder learns from the voice's own speech, then from the corpus.
     imitation_steps: NonNegativeInt = 2000
     frozen_steps: NonNegativeInt = 1000
-    thaw_steps: NonNegativeInt = 200  # then the voice's learning rate rises from zero
-    scaffold_lr_factor: float = Field(default=5.0, gt=0)  # of the learning rate, while frozen
+    thaw_steps: NonNegativeInt = 200  # over which the learning rate rises after each stage
+    imitation_lr_factor: float = Field(default=5.0, gt=0)
 
 
 class VITSConfig(VoiceConfig):

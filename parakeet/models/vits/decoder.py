@@ -10,7 +10,7 @@ from paddle.nn import functional as F
 
 from parakeet.models.vits.config import NetworkConfig
 from parakeet.modules.conv import Conv, NormedConv, convolve
-from parakeet.modules.portable import leaky_relu
+from parakeet.modules.portable import leaky_relu, pad_zeros
 from parakeet.modules.weight_norm import NormedKernel
 
 SLOPE = 0.1
@@ -33,9 +33,9 @@ class ResidualBlock(nn.Layer):
 
 
 class Upsample(NormedKernel):
-    """A transposed convolution, as a plain one that gives `factor` samples for each input step.
+    """A transposed convolution, as one matrix product that gives `factor` samples a step.
 
-    The arithmetic is the same, and plain convolutions have kernels several times as fast.
+    The arithmetic is the same, and its kernels are several times as fast.
     """
 
     def __init__(self, inputs: int, outputs: int, size: int, factor: int) -> None:
@@ -43,17 +43,20 @@ class Upsample(NormedKernel):
         self.factor = factor
 
     def forward(self, x: Tensor, scale: float) -> Tensor:
-        """[batch, inputs, 1, time] -> [batch, outputs, 1, time * factor]. `scale` multiplies x."""
+        """x * scale: [batch, inputs, 1, time] -> [batch, outputs, 1, time * factor]"""
         inputs, outputs, size = self.weight_v.shape
         weight, taps = self.weight * scale, math.ceil(size / self.factor)
         if spare := taps * self.factor - size:
             weight = paddle.concat([weight, paddle.zeros([inputs, outputs, spare])], axis=2)
-        phases = weight.reshape([inputs, outputs, taps, self.factor]).transpose([3, 1, 0, 2])
-        kernel = phases.flip(3).reshape([-1, inputs, 1, taps])
-        y = F.conv2d(x, kernel, self.bias.tile([self.factor]), padding=(0, taps - 1))
-        y = y.transpose([0, 2, 3, 1]).reshape([0, 1, -1, outputs]).transpose([0, 3, 1, 2])
-        overhang = (size - self.factor) // 2
-        return y[:, :, :, overhang : -(overhang + spare)] if overhang else y
+        phases = weight.reshape([inputs, outputs, taps, self.factor]).transpose([2, 0, 3, 1])
+        kernel = phases.flip(0).reshape([taps * inputs, -1])
+        steps = x.transpose([0, 3, 1, 2]).flatten(2)  # [batch, time, inputs]
+        seen = [pad_zeros(steps, 1, taps - 1 - tap, tap) for tap in range(taps)]
+        y = F.linear(paddle.concat(seen, axis=2), kernel, self.bias.tile([self.factor]))
+        y = y.reshape([0, 1, -1, outputs])
+        if overhang := (size - self.factor) // 2:
+            y = y[:, :, overhang : -(overhang + spare)]
+        return y.transpose([0, 3, 1, 2])
 
 
 class Decoder(nn.Layer):

@@ -11,8 +11,7 @@ from paddle import Tensor, nn
 from paddle.nn import functional as F
 
 from parakeet.models.vits.spline import BINS, Spline
-from parakeet.modules.conv import ChannelNorm, Conv
-from parakeet.modules.portable import pad_zeros
+from parakeet.modules.conv import Conv, shifted
 
 SPLINES = 4
 
@@ -22,19 +21,19 @@ class SeparableLayer(nn.Layer):
         super().__init__()
         self.dilation = dilation
         self.depthwise = Conv(1, channels, 3)
-        self.depthwise_norm = ChannelNorm(channels)
+        self.depthwise_norm = nn.LayerNorm(channels)
         self.pointwise = Conv(channels, channels)
-        self.pointwise_norm = ChannelNorm(channels)
+        self.pointwise_norm = nn.LayerNorm(channels)
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+        """x: [batch, tokens, channels]; mask: [batch, tokens, 1]"""
         # Three shifted products, because Paddle's CPU kernel takes the channels one at a time.
-        step, kept = self.dilation, x * mask
-        padded = pad_zeros(kept, step)
-        before, here, after = self.depthwise.weight.transpose([1, 0, 2]).chunk(3, axis=2)
-        y = before * padded[:, :, : -2 * step] + here * kept + after * padded[:, :, 2 * step :]
-        y = F.gelu(self.depthwise_norm(y + self.depthwise.bias.reshape([1, -1, 1])))
-        return x + self.dropout(F.gelu(self.pointwise_norm(self.pointwise(y))))
+        kept, y = x * mask, self.depthwise.bias
+        for tap, weight in enumerate(self.depthwise.weight.transpose([1, 2, 0]).chunk(3, axis=1)):
+            y = weight * shifted(kept, (tap - 1) * self.dilation) + y
+        y = F.gelu(self.depthwise_norm(y))
+        return x + self.dropout(F.gelu(self.pointwise_norm(self.pointwise.by_step(y))))
 
 
 class SeparableNet(nn.Layer):
@@ -49,10 +48,12 @@ class SeparableNet(nn.Layer):
         self.proj = Conv(channels, outputs, zero=zero)
 
     def forward(self, x: Tensor, mask: Tensor, condition: Tensor | None = None) -> Tensor:
+        """x and the result are [batch, channels, tokens]."""
         x = self.pre(x) if condition is None else self.pre(x) + condition
+        x, kept = x.transpose([0, 2, 1]), mask.transpose([0, 2, 1])
         for layer in self.layers:
-            x = layer(x, mask)
-        return self.proj(x).astype("float32") * mask
+            x = layer(x, kept)
+        return self.proj(x.transpose([0, 2, 1])).astype("float32") * mask
 
 
 class SplineCoupling(SeparableNet):

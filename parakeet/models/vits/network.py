@@ -8,7 +8,7 @@ from parakeet.alignment import expand
 from parakeet.models.vits.config import NetworkConfig, VITSConfig
 from parakeet.models.vits.decoder import Decoder
 from parakeet.models.vits.durations import StochasticDurationPredictor
-from parakeet.modules.conv import Conv, masked
+from parakeet.modules.conv import Conv, convolve, masked
 from parakeet.modules.duration import DurationPredictor
 from parakeet.modules.transformer import TransformerLayer
 from parakeet.modules.wavenet import WaveNet
@@ -32,41 +32,56 @@ class TextEncoder(nn.Layer):
 
     def forward(self, ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """Returns the hidden text, and the prior: its means, then its log-scales, as channels."""
-        x = self.embedding(ids).transpose([0, 2, 1]) * self.scale * mask
+        kept = mask.transpose([0, 2, 1])
+        x = self.embedding(ids) * self.scale * kept
         for layer in self.layers:
-            x = layer(x, mask)
+            x = layer(x, kept)
+        x = x.transpose([0, 2, 1])
         return x, self.proj(x).astype("float32") * mask
 
 
 class Coupling(nn.Layer):
     """Gives the shift for one half of the channels from the other. It keeps volume."""
 
-    def __init__(self, config: NetworkConfig) -> None:
+    def __init__(self, config: NetworkConfig, mirrored: bool) -> None:
         super().__init__()
+        self.mirrored = mirrored
         self.pre = Conv(config.latent_channels // 2, config.channels)
         shape = (config.flow_layers, config.flow_kernel_size, config.flow_dilation_rate)
         self.wavenet = WaveNet(config.channels, *shape, config.speaker_channels)
         self.post = Conv(config.channels, config.latent_channels // 2, zero=True)
 
     def forward(self, half: Tensor, mask: Tensor | None, speaker: Tensor | None) -> Tensor:
-        hidden = self.wavenet(masked(self.pre(half), mask), mask, speaker)
-        return masked(self.post(hidden).astype("float32"), mask)
+        pre, post, bias = self.pre.weight, self.post.weight, self.post.bias
+        if self.mirrored:
+            pre, post, bias = pre.flip(1), post.flip(0), bias.flip(0)
+        hidden = self.wavenet(masked(convolve(half, pre, self.pre.bias), mask), mask, speaker)
+        return masked(convolve(hidden, post, bias).astype("float32"), mask)
 
 
 class Flow(nn.LayerList):
-    """From the decoder's latent to the prior's space. The channels reverse after each coupling."""
+    """From the decoder's latent to the prior's space.
+
+    The paper's code reverses the channels after each coupling. Here they stay where they are, and
+    every other coupling mirrors its weights instead.
+    """
 
     def forward(self, z: Tensor, mask: Tensor | None, speaker: Tensor | None) -> Tensor:
-        for coupling in self:
-            kept, moved = z.chunk(2, axis=1)
-            z = paddle.concat([kept, moved + coupling(kept, mask, speaker)], axis=1).flip(1)
-        return z
+        z = _couple(z, list(self), 1, mask, speaker)
+        return z.flip(1) if len(self) % 2 else z
 
     def inverse(self, z: Tensor, mask: Tensor | None, speaker: Tensor | None) -> Tensor:
-        for coupling in reversed(list(self)):
-            kept, moved = z.flip(1).chunk(2, axis=1)
-            z = paddle.concat([kept, moved - coupling(kept, mask, speaker)], axis=1)
-        return z
+        return _couple(z.flip(1) if len(self) % 2 else z, list(self)[::-1], -1, mask, speaker)
+
+
+def _couple(
+    z: Tensor, couplings: list[Coupling], sign: int, mask: Tensor | None, speaker: Tensor | None
+) -> Tensor:
+    halves = z.chunk(2, axis=1)
+    for coupling in couplings:
+        kept = int(coupling.mirrored)
+        halves[1 - kept] = halves[1 - kept] + sign * coupling(halves[kept], mask, speaker)
+    return paddle.concat(halves, axis=1)
 
 
 class VITS(nn.Layer):
@@ -93,7 +108,7 @@ class VITS(nn.Layer):
             training.duration_dropout,
             model.speaker_channels * self.by_speaker,
         )
-        self.flow = Flow([Coupling(model) for _ in range(model.n_flows)])
+        self.flow = Flow([Coupling(model, mirrored=i % 2 == 1) for i in range(model.n_flows)])
         self.decoder = Decoder(model)
 
     def encode(

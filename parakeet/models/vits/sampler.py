@@ -1,5 +1,6 @@
 """Runs VITS on one sentence, in exact chunks. Needs no Paddle."""
 
+import bisect
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,8 +11,8 @@ from parakeet.models.vits.config import VITSConfig
 
 # A compiled graph prepares its kernels anew for each length that it meets, so it meets few.
 TOKEN_STEP = 32
-FLOW_FRAMES = (128, 192, 256, 384, 512, 768)
-DECODER_FRAMES = (48, 96, 192)
+FLOW_FRAMES = (96, *range(128, 1025, 64))
+DECODER_FRAMES = (48, *range(64, 257, 32))
 LONGEST_TOKEN = 1000  # frames
 # bfloat16 counts as inaudible if its error lies this far below the signal: 30 dB.
 INAUDIBLE = 0.03
@@ -20,6 +21,7 @@ INAUDIBLE = 0.03
 class VITSSampler(VoiceSampler):
     def __init__(self, config: VITSConfig, engine: Engine) -> None:
         self.model, self.hop = config.model, config.data.hop_length
+        self.length_scale = config.synthesis.length_scale
         width = self.model.speaker_channels
         self._some_speaker = [np.full((1, width, 1), width**-0.5, np.float32)] if width else []
         speaker = [(1, width, 1)] if width else []
@@ -34,13 +36,14 @@ class VITSSampler(VoiceSampler):
 
     def speak(self, ids: np.ndarray, delivery: Delivery, rng: np.random.Generator) -> Utterance:
         speaker = [] if delivery.speaker is None else [delivery.speaker[None, :, None]]
-        noise = rng.standard_normal((1, 2, len(ids)), np.float32) * delivery.duration_noise_scale
+        noise = rng.standard_normal((1, 2, len(ids)), np.float32)
+        noise *= delivery.duration_noise_scale
         mean, log_scale, log_durations = self._encode(ids, noise, speaker)
-        lengths = np.exp(log_durations.clip(max=np.log(LONGEST_TOKEN))) * delivery.length_scale
-        ends = np.ceil(lengths).clip(min=1).astype(np.int64).cumsum().clip(max=delivery.max_frames)
-        durations = np.diff(ends, prepend=0)
+        lengths = np.exp(log_durations.clip(max=np.log(LONGEST_TOKEN))) * self.length_scale
+        ends = np.minimum(frame_ends(lengths, delivery.speed), delivery.max_frames or np.inf)
+        durations = np.diff(ends, prepend=0).astype(np.int64)
 
-        drawn = rng.standard_normal((len(mean), ends[-1]), np.float32)
+        drawn = rng.standard_normal((len(mean), durations.sum()), np.float32)
         drawn *= np.repeat(np.exp(log_scale) * delivery.noise_scale, durations, axis=1)
         drawn += np.repeat(mean, durations, axis=1)
         return Utterance(durations, self._audio(drawn[None], speaker, delivery.hurry))
@@ -83,6 +86,23 @@ class VITSSampler(VoiceSampler):
 
     def _probe_latent(self) -> tuple[Array, ...]:
         return self.latent(*self._probe_prior()), *self._some_speaker
+
+
+def frame_ends(lengths: Array, speed: float) -> np.ndarray:
+    """Each token's last frame, for a sentence exactly `speed` times as fast as the model's own.
+
+    Lengths are rounded up, so dividing them by the speed would not do: 2 would give about 1.7.
+    """
+
+    def ends(scale: float) -> np.ndarray:
+        return np.ceil(lengths * scale).clip(min=1).cumsum(dtype=np.float64)
+
+    if speed == 1:
+        return ends(1)
+    total = max(round(ends(1)[-1] / speed), 1)
+    scale = bisect.bisect_left(range(100_000), total, key=lambda n: ends(n / 1000)[-1]) / 1000
+    # Past about 2.5 every token is down to one frame, and some must go.
+    return np.round(ends(scale) * total / ends(scale)[-1])
 
 
 def _close(output: Array, expected: Array) -> bool:

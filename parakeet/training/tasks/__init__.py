@@ -29,6 +29,7 @@ class Task(Protocol):
     """Built from a config, a network, and the parts of its scaffold that `--init` lacked."""
 
     yardstick: object  # the settings on which the size of the validation loss depends
+    frozen_until: int  # the last step at which only those parts learn
 
     def probe(self) -> Batch:
         """A batch of made-up data, for `parakeet doctor`."""

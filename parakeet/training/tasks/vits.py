@@ -31,7 +31,8 @@ class VITSTask:
         self.yardstick: object = (config.data.clip_frames, config.training.mel_weight)
         self.fresh = [getattr(self.scaffold, part) for part in fresh]
         self.imitates_until = config.training.imitation_steps * ("posterior" in fresh)
-        self.frozen_until = self.imitates_until + config.training.frozen_steps * bool(fresh)
+        others = bool(set(fresh) - {"posterior"})
+        self.frozen_until = self.imitates_until + config.training.frozen_steps * others
 
     def probe(self) -> Batch:
         return self.utterances.probe()
@@ -44,17 +45,21 @@ class VITSTask:
         return paddle.optimizer.AdamW(rate, 0.8, 0.99, 1e-9, parameters, weight_decay=0.01)
 
     def pace(self, step: int) -> float:
+        """Each later stage starts slowly: Adam's step sizes still suit the last one's gradients."""
         training = self.config.training
-        if step <= self.frozen_until:
-            return training.scaffold_lr_factor
-        return min(1, (step - self.frozen_until) / (training.thaw_steps or 1)) if self.fresh else 1
+        if step <= self.imitates_until:
+            return training.imitation_lr_factor
+        began = self.frozen_until if step > self.frozen_until else self.imitates_until
+        return min(1, (step - began) / (training.thaw_steps or 1)) if self.fresh else 1
 
     def losses(self, batch: dict[str, Tensor], step: int | None) -> dict[str, Tensor]:
         frozen = step is not None and step <= self.frozen_until
+        imitates = step is not None and step <= self.imitates_until
         _learns(self.network, not frozen)
         for part in self.fresh:
-            _learns(part, True)
-        if step is not None and step <= self.imitates_until:
+            # Fitted to a frozen prior on another's speech, the posterior would lose the alignment.
+            _learns(part, not frozen or imitates or part is not self.scaffold.posterior)
+        if imitates:
             return self._imitation(batch)
 
         terms, generated = self._autoencoder(batch)

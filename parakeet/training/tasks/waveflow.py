@@ -21,6 +21,8 @@ PREVIEW_SECONDS = 3
 
 
 class WaveFlowTask:
+    frozen_until = 0
+
     def __init__(self, config: WaveFlowConfig, network: WaveFlow, fresh: Collection[str]) -> None:
         self.config, self.network = config, network
         self.recipe = config.data.recipe
