@@ -9,11 +9,6 @@ from parakeet.modules.portable import pad_zeros
 from parakeet.modules.weight_norm import NormedKernel
 
 
-def masked(x: Tensor, mask: Tensor | None) -> Tensor:
-    """mask: [batch, 1, time] of ones and zeros, or None where nothing is padding."""
-    return x if mask is None else x * mask
-
-
 def shifted(x: Tensor, offset: int) -> Tensor:
     """x[:, t + offset] for each t of [batch, time, channels], and zero past the ends."""
     if offset > 0:

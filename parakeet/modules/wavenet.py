@@ -3,7 +3,7 @@
 from paddle import Tensor, nn
 from paddle.nn import functional as F
 
-from parakeet.modules.conv import NormedConv, masked
+from parakeet.modules.conv import NormedConv
 
 
 class WaveNet(nn.Layer):
@@ -21,10 +21,10 @@ class WaveNet(nn.Layer):
         if speaker_channels:
             self.speaker_proj = NormedConv(speaker_channels, 2 * channels * layers)
 
-    def forward(self, x: Tensor, mask: Tensor | None, speaker: Tensor | None) -> Tensor:
+    def forward(self, x: Tensor, mask: Tensor, speaker: Tensor | None) -> Tensor:
         """x: [batch, channels, time]; speaker: [batch, speaker_channels, 1]"""
         layers = len(self.convs)
-        x, mask = x.unsqueeze(2), None if mask is None else mask.unsqueeze(2)
+        x, mask = x.unsqueeze(2), mask.unsqueeze(2)
         offsets = (
             None
             if speaker is None
@@ -38,8 +38,8 @@ class WaveNet(nn.Layer):
             gated = F.tanh(content) * F.sigmoid(gate)
             if index < layers - 1:
                 residual, skip = output.halves(gated)
-                x = masked(residual + x, mask)
+                x = (residual + x) * mask
             else:
                 skip = output(gated)
             total = skip if total is None else skip + total
-        return masked(total, mask).squeeze(2)
+        return (total * mask).squeeze(2)

@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import paddle
 import pytest
@@ -35,11 +37,18 @@ def test_a_spline_inverts_and_knows_its_slope(seed):
     np.testing.assert_array_equal(y.numpy()[:8], x.numpy()[:8])
 
 
+def test_a_new_splines_slopes_can_learn():
+    slopes = paddle.to_tensor(np.zeros((1, BINS - 1), np.float32), stop_gradient=False)
+    flat = paddle.zeros([1, BINS])
+    Spline(flat, flat, slopes).forward(paddle.linspace(-4.9, 4.9, 33))[1].sum().backward()
+    assert slopes.grad.numpy().all()
+
+
 def test_the_flow_inverts(network):
-    z = normal(2, 8, 20)
-    flowed = network.flow(z, None, None)
+    z, mask = normal(2, 8, 20), paddle.ones([2, 1, 20])
+    flowed = network.flow(z, mask, None)
     assert (flowed - z).abs().max() > 0.01
-    np.testing.assert_allclose(network.latent(flowed).numpy(), z.numpy(), atol=1e-5)
+    np.testing.assert_allclose(network.latent(flowed, mask).numpy(), z.numpy(), atol=1e-5)
 
 
 def test_sampling_durations_undoes_the_flow_that_training_fits(network):
@@ -80,10 +89,11 @@ def test_padding_changes_nothing(network):
 def test_the_stated_reaches_cover_all_that_a_frame_touches(pairs):
     model = tiny_voice(block_pairs=pairs, flow_dilation_rate=2)
     network, config = model.network(), model.config.model
-    for run, reach in ((network.latent, config.flow_reach), (network.decode, config.decoder_reach)):
+    flow = functools.partial(network.latent, mask=paddle.ones([1, 1, 61]))
+    for run, reach in ((flow, config.flow_reach), (network.decode, config.decoder_reach)):
         z = normal(1, 8, 61)
         z[:, :, 30] = float("nan")
-        touched = np.isnan(run(z).numpy()).reshape(-1, 61, 1 if run == network.latent else 256)
+        touched = np.isnan(run(z).numpy()).reshape(-1, 61, 1 if run is flow else 256)
         frames = np.flatnonzero(touched.any(axis=(0, 2)))
         assert reach - 2 <= np.abs(frames - 30).max() <= reach
 

@@ -8,7 +8,7 @@ from parakeet.alignment import expand
 from parakeet.models.vits.config import NetworkConfig, VITSConfig
 from parakeet.models.vits.decoder import Decoder
 from parakeet.models.vits.durations import StochasticDurationPredictor
-from parakeet.modules.conv import Conv, convolve, masked
+from parakeet.modules.conv import Conv, convolve
 from parakeet.modules.duration import DurationPredictor
 from parakeet.modules.transformer import TransformerLayer
 from parakeet.modules.wavenet import WaveNet
@@ -51,12 +51,12 @@ class Coupling(nn.Layer):
         self.wavenet = WaveNet(config.channels, *shape, config.speaker_channels)
         self.post = Conv(config.channels, config.latent_channels // 2, zero=True)
 
-    def forward(self, half: Tensor, mask: Tensor | None, speaker: Tensor | None) -> Tensor:
+    def forward(self, half: Tensor, mask: Tensor, speaker: Tensor | None) -> Tensor:
         pre, post, bias = self.pre.weight, self.post.weight, self.post.bias
         if self.mirrored:
             pre, post, bias = pre.flip(1), post.flip(0), bias.flip(0)
-        hidden = self.wavenet(masked(convolve(half, pre, self.pre.bias), mask), mask, speaker)
-        return masked(convolve(hidden, post, bias).astype("float32"), mask)
+        hidden = self.wavenet(convolve(half, pre, self.pre.bias) * mask, mask, speaker)
+        return convolve(hidden, post, bias).astype("float32") * mask
 
 
 class Flow(nn.LayerList):
@@ -66,16 +66,16 @@ class Flow(nn.LayerList):
     every other coupling mirrors its weights instead.
     """
 
-    def forward(self, z: Tensor, mask: Tensor | None, speaker: Tensor | None) -> Tensor:
+    def forward(self, z: Tensor, mask: Tensor, speaker: Tensor | None) -> Tensor:
         z = _couple(z, list(self), 1, mask, speaker)
         return z.flip(1) if len(self) % 2 else z
 
-    def inverse(self, z: Tensor, mask: Tensor | None, speaker: Tensor | None) -> Tensor:
+    def inverse(self, z: Tensor, mask: Tensor, speaker: Tensor | None) -> Tensor:
         return _couple(z.flip(1) if len(self) % 2 else z, list(self)[::-1], -1, mask, speaker)
 
 
 def _couple(
-    z: Tensor, couplings: list[Coupling], sign: int, mask: Tensor | None, speaker: Tensor | None
+    z: Tensor, couplings: list[Coupling], sign: int, mask: Tensor, speaker: Tensor | None
 ) -> Tensor:
     halves = z.chunk(2, axis=1)
     for coupling in couplings:
@@ -123,9 +123,9 @@ class VITS(nn.Layer):
         log_durations = self.duration_predictor(*inputs, *[noise] * self.stochastic)
         return paddle.concat([prior, log_durations.astype("float32")], axis=1)
 
-    def latent(self, drawn: Tensor, speaker: Tensor | None = None) -> Tensor:
+    def latent(self, drawn: Tensor, mask: Tensor, speaker: Tensor | None = None) -> Tensor:
         """A draw from the prior -> the decoder's input, both [batch, latent_channels, frames]."""
-        return self.flow.inverse(drawn, None, speaker)
+        return self.flow.inverse(drawn, mask, speaker)
 
     def decode(self, z: Tensor, speaker: Tensor | None = None) -> Tensor:
         """[batch, latent_channels, frames] -> [batch, frames * hop]"""

@@ -10,9 +10,10 @@ from parakeet.models.interface import Delivery, Engine, Graph, Utterance, VoiceS
 from parakeet.models.vits.config import VITSConfig
 
 # A compiled graph prepares its kernels anew for each length that it meets, so it meets few.
-TOKEN_STEP = 32
-FLOW_FRAMES = (96, *range(128, 1025, 64))
-DECODER_FRAMES = (48, *range(64, 257, 32))
+TOKEN_STEP = 16
+FRAME_STEP = 32
+FLOW_FRAMES = range(96, 1025, FRAME_STEP)
+DECODER_FRAMES = (48, *range(64, 257, FRAME_STEP))
 LONGEST_TOKEN = 1000  # frames
 # bfloat16 counts as inaudible if its error lies this far below the signal: 30 dB.
 INAUDIBLE = 0.03
@@ -31,7 +32,9 @@ class VITSSampler(VoiceSampler):
         )
         # Durations are rounded, so the smallest error can change them: `encode` stays float32.
         self.encode = engine(Graph("encode", (*text, *speaker), self._probe_text))
-        self.latent = engine(Graph("latent", (frames, *speaker), self._probe_prior, _close))
+        self.latent = engine(
+            Graph("latent", (frames, (1, 1, None), *speaker), self._probe_prior, _close)
+        )
         self.decode = engine(Graph("decode", (frames, *speaker), self._probe_latent, _close))
 
     def speak(self, ids: np.ndarray, delivery: Delivery, rng: np.random.Generator) -> Utterance:
@@ -49,22 +52,22 @@ class VITSSampler(VoiceSampler):
         return Utterance(durations, self._audio(drawn[None], speaker, delivery.hurry))
 
     def _encode(self, ids: np.ndarray, noise: Array, speaker: list[Array]) -> list[Array]:
-        spare = (0, -len(ids) % TOKEN_STEP)
-        mask = np.pad(np.ones(len(ids), np.float32), spare)[None, None]
-        noise = np.pad(noise, ((0, 0), (0, 0), spare))
-        encoded = self.encode(np.pad(ids, spare)[None], mask, noise, *speaker)[0, :, : len(ids)]
+        (padded, mask), (noise, _) = _padded(ids[None], TOKEN_STEP), _padded(noise, TOKEN_STEP)
+        encoded = self.encode(padded, mask, noise, *speaker)[0, :, : len(ids)]
         return [*np.split(encoded[:-1], 2), encoded[-1]]
 
     def _audio(self, drawn: Array, speaker: list[Array], hurry: bool) -> Iterator[Array]:
         """The flow keeps just ahead of the decoder. In a `hurry`, both start with a small chunk."""
         frames, ready = drawn.shape[2], 0
+        drawn, mask = _padded(drawn, FRAME_STEP)
         z = np.empty_like(drawn)
         whole = () if self.decode.compiled else (2048,)
-        flow = windows(frames, whole or FLOW_FRAMES, self.model.flow_reach, hurry)
+        flow = windows(drawn.shape[2], whole or FLOW_FRAMES, self.model.flow_reach, hurry)
         for chunk in windows(frames, whole or DECODER_FRAMES, self.model.decoder_reach, hurry):
             while ready < chunk.window.stop:
                 part = next(flow)
-                kept = self.latent(drawn[:, :, part.window], *speaker)[:, :, part.kept]
+                inputs = (drawn[:, :, part.window], mask[:, :, part.window], *speaker)
+                kept = self.latent(*inputs)[:, :, part.kept]
                 z[:, :, ready : ready + kept.shape[2]] = kept
                 ready += kept.shape[2]
             audio = self.decode(z[:, :, chunk.window], *speaker)[0]
@@ -72,9 +75,9 @@ class VITSSampler(VoiceSampler):
 
     def _probe_text(self) -> tuple[np.ndarray, ...]:
         rng = np.random.default_rng(0)
-        ids = rng.integers(min(self.model.n_symbols, 64), size=(1, TOKEN_STEP)) * [[0, 1] * 16]
-        noise = 0.5 * rng.standard_normal((1, 2, TOKEN_STEP), np.float32)
-        return ids, np.ones((1, 1, TOKEN_STEP), np.float32), noise, *self._some_speaker
+        ids = rng.integers(min(self.model.n_symbols, 64), size=(1, 32)) * [[0, 1] * 16]
+        noise = 0.5 * rng.standard_normal((1, 2, 32), np.float32)
+        return ids, np.ones((1, 1, 32), np.float32), noise, *self._some_speaker
 
     def _probe_prior(self) -> tuple[Array, ...]:
         ids, _, noise, *speaker = self._probe_text()
@@ -82,10 +85,17 @@ class VITSSampler(VoiceSampler):
         drawn = mean + 0.5 * np.exp(log_scale) * np.random.default_rng(0).standard_normal(
             mean.shape
         )
-        return drawn.astype(np.float32).repeat(3, axis=1)[None], *speaker
+        return *_padded(drawn.astype(np.float32).repeat(3, axis=1)[None], 1), *speaker
 
     def _probe_latent(self) -> tuple[Array, ...]:
         return self.latent(*self._probe_prior()), *self._some_speaker
+
+
+def _padded(array: np.ndarray, step: int) -> tuple[np.ndarray, Array]:
+    """With zeros up to a multiple of `step` along the last axis, and the mask for that."""
+    length = array.shape[-1]
+    padded = np.pad(array, [(0, 0)] * (array.ndim - 1) + [(0, -length % step)])
+    return padded, (np.arange(padded.shape[-1]) < length).astype(np.float32)[None, None]
 
 
 def frame_ends(lengths: Array, speed: float) -> np.ndarray:

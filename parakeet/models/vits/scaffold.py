@@ -6,7 +6,7 @@ from paddle.nn import functional as F
 
 from parakeet.models.vits.config import VITSConfig
 from parakeet.models.vits.durations import DurationPosterior
-from parakeet.modules.conv import Conv, NormedConv, masked
+from parakeet.modules.conv import Conv, NormedConv
 from parakeet.modules.wavenet import WaveNet
 
 # Each layer's output channels, kernel size and stride, and whether four inputs form a group.
@@ -27,14 +27,12 @@ class PosteriorEncoder(nn.Layer):
         self.wavenet = WaveNet(model.channels, *shape, model.speaker_channels)
         self.proj = Conv(model.channels, 2 * model.latent_channels)
 
-    def forward(
-        self, spectrum: Tensor, mask: Tensor | None, speaker: Tensor | None
-    ) -> list[Tensor]:
+    def forward(self, spectrum: Tensor, mask: Tensor, speaker: Tensor | None) -> list[Tensor]:
         """Magnitudes [batch, bins, frames] -> the latent's mean and log-scale."""
         if self.takes_logs:
             spectrum = (spectrum.log() + 3) / 2  # about zero mean and unit deviation for speech
-        hidden = self.wavenet(masked(self.pre(spectrum), mask), mask, speaker)
-        return masked(self.proj(hidden).astype("float32"), mask).chunk(2, axis=1)
+        hidden = self.wavenet(self.pre(spectrum) * mask, mask, speaker)
+        return (self.proj(hidden).astype("float32") * mask).chunk(2, axis=1)
 
 
 class Discriminator(nn.Layer):

@@ -15,7 +15,8 @@ class Spline:
     def __init__(self, widths: Tensor, heights: Tensor, slopes: Tensor) -> None:
         one = paddle.ones_like(slopes[..., :1])
         self.xs, self.ys = _knots(widths, one), _knots(heights, one)
-        softplus = F.relu(slopes) + (1 + (-slopes.abs()).exp()).log()
+        # With `relu` for the first term, slopes that start at zero would get no gradient.
+        softplus = (slopes + slopes.abs()) / 2 + (1 + (-slopes.abs()).exp()).log()
         self.slopes = paddle.concat([one, SMALLEST + softplus, one], axis=-1)
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:

@@ -29,10 +29,11 @@ class VITSTask:
         self.utterances = Utterances(config)
         self.spectrogram = Spectrogram(config.data.recipe)
         self.yardstick: object = (config.data.clip_frames, config.training.mel_weight)
-        self.fresh = [getattr(self.scaffold, part) for part in fresh]
+        # The duration posterior waits for the thaw. It starts near enough, and through a frozen
+        # predictor's steep splines its gradients are so noisy that its loss climbs.
+        self.catching_up = [getattr(self.scaffold, part) for part in fresh if part != "durations"]
         self.imitates_until = config.training.imitation_steps * ("posterior" in fresh)
-        others = bool(set(fresh) - {"posterior"})
-        self.frozen_until = self.imitates_until + config.training.frozen_steps * others
+        self.frozen_until = self.imitates_until + config.training.frozen_steps * bool(fresh)
 
     def probe(self) -> Batch:
         return self.utterances.probe()
@@ -50,16 +51,14 @@ class VITSTask:
         if step <= self.imitates_until:
             return training.imitation_lr_factor
         began = self.frozen_until if step > self.frozen_until else self.imitates_until
-        return min(1, (step - began) / (training.thaw_steps or 1)) if self.fresh else 1
+        return min(1, (step - began) / (training.thaw_steps or 1)) if began else 1
 
     def losses(self, batch: dict[str, Tensor], step: int | None) -> dict[str, Tensor]:
         frozen = step is not None and step <= self.frozen_until
-        imitates = step is not None and step <= self.imitates_until
         _learns(self.network, not frozen)
-        for part in self.fresh:
-            # Fitted to a frozen prior on another's speech, the posterior would lose the alignment.
-            _learns(part, not frozen or imitates or part is not self.scaffold.posterior)
-        if imitates:
+        for part in self.catching_up:
+            _learns(part, True)
+        if step is not None and step <= self.imitates_until:
             return self._imitation(batch)
 
         terms, generated = self._autoencoder(batch)
@@ -148,7 +147,7 @@ class VITSTask:
         durations = paddle.nan_to_num(encoded[:, -1].exp()).ceil().clip(1, 100) * text_mask[:, 0]
         drawn = draw_prior(encoded[:, :-1], durations, noise_scale)[:, :, :frames]
         mask = _mask(durations.sum(axis=1).astype("int64"), drawn.shape[2])
-        return self.network.flow.inverse(drawn * mask, mask, speaker), mask
+        return self.network.latent(drawn * mask, mask, speaker), mask
 
     def previews(self, clips: Sequence[Clip]) -> Iterator[Preview]:
         for clip in clips:
