@@ -33,11 +33,13 @@ def test_the_configs_are_the_defaults_and_the_bundled_network():
     assert small == open_model("waveflow-mini").config
 
 
-def test_the_readmes_python_runs(tmp_path):
+def test_the_readmes_python_runs(tmp_path, voice_file):
+    (tmp_path / "en_US-ljspeech-medium.safetensors").symlink_to(voice_file)  # spares a download
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     code = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S))
     result = run(sys.executable, "-c", code, cwd=tmp_path)
     assert result.status == 0, result.err
+    assert soundfile.info(tmp_path / "hello.wav").duration > 1
     assert soundfile.info(tmp_path / "copy.wav").duration > 3
 
 
