@@ -41,11 +41,12 @@ class Vocoder(LoadedModel):
     def resynthesize(
         self, audio: ArrayLike, sample_rate: int, seed: int | None = 0, **options: Any
     ) -> Array:
-        """`vocode(mel(audio))` with the input's loudness and timing, which the recipe changes."""
+        """`vocode(mel(audio))` with the input's loudness and timing, which a round trip changes."""
         audio = resample(as_audio(audio), sample_rate, self.sample_rate)
         generated = self.vocode(self.recipe.mel(audio), seed, **options)
         lead = self.recipe.lead(len(audio))
-        return np.pad(generated[lead:], (0, lead)) / self.recipe.gain(audio)
+        generated = np.pad(generated[lead:], (0, lead))
+        return generated * (audio.std() / max(generated[: len(audio)].std(), 1e-12))
 
     def check_options(self, seed: int | None = 0, **options: Any) -> dict[str, Any]:
         """Returns the options that are set, or refuses them."""

@@ -77,10 +77,10 @@ def test_trained_weights_in_compiled_chunks_equal_paddle_in_one_piece(speech):
 
 
 @pytest.mark.parametrize("name", ["waveflow-mini", "griffin-lim"])
-def test_resynthesis_keeps_the_spectrum_and_loudness_of_a_quiet_clip(speech, name):
+def test_resynthesis_follows_the_spectrum_and_keeps_the_loudness_of_a_quiet_clip(speech, name):
     vocoder, quiet = parakeet.load(name), speech * 1e-3
     audio = vocoder.resynthesize(quiet, RATE)[: len(quiet)]
-    assert audio.std() == pytest.approx(quiet.std(), rel=0.2)
-    assert (
-        np.abs(vocoder.recipe.log_mel(audio * 1e3) - vocoder.recipe.log_mel(speech)).mean() < 0.45
-    )
+    assert audio.std() == pytest.approx(quiet.std(), rel=1e-3)
+    ours, real = vocoder.recipe.log_mel(audio * 1e3), vocoder.recipe.log_mel(speech)
+    average_spectrum = real.mean(axis=1, keepdims=True)
+    assert np.abs(ours - real).mean() < 0.6 * np.abs(average_spectrum - real).mean()
