@@ -13,6 +13,7 @@ from parakeet.models.waveflow.config import WaveFlowConfig
 # In theory a sample depends on noise many seconds away; in practice its influence has died out
 # within this many reaches of one row. docs/performance.md has the measurement.
 CONTEXT_REACHES = 2
+LEAST_CONTEXT = 16  # frames; costs little, and a better-trained model may remember longer
 # The largest mean change of the log-mel for which a lower precision counts as inaudible.
 INAUDIBLE = 0.05
 
@@ -29,9 +30,8 @@ class WaveFlowSampler(Sampler):
         model = config.model
         reach = sum(dilation for _, dilation in model.dilations) * (model.kernel_size[1] // 2)
         frames = CONTEXT_REACHES * reach * model.n_group / self.recipe.hop_length
-        self.context = self.config.whole_blocks(
-            frames + 2
-        )  # the conditioner sees two frames further
+        frames += 2  # which the conditioner sees
+        self.context = config.whole_blocks(max(frames, LEAST_CONTEXT))
         self.chunk_frames = max(512 if self.inverse.compiled else 2048, 8 * self.context)
 
     def stream(
