@@ -51,8 +51,9 @@ def examine(device: str) -> Iterator[Finding]:
     for index in range(devices.gpu_count()):
         yield Finding(f"gpu:{index}", devices.import_paddle().device.cuda.get_device_name(index))
     if not devices.gpu_count():
-        yield Finding("gpu", devices.idle_gpu_advice() or "none, so only the CPU is tested")
-    yield from self_test(open_model(DEFAULT_VOCODER), device)
+        yield Finding("gpu", devices.idle_gpu_advice() or "none")
+    if device != "cpu" or can_compile():  # or Paddle would only be compared with itself
+        yield from self_test(open_model(DEFAULT_VOCODER), device)
     if device != "cpu":  # kinds with no bundled weights take long to compile, for little gain
         for kind in TRAINABLE:
             if kind != "waveflow":

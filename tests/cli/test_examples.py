@@ -6,7 +6,7 @@ import soundfile
 from parakeet.checkpoints.sources import open_model
 from parakeet.models import WaveFlowConfig
 from parakeet.training.settings import resolve_config
-from tests.support import COMMAND, ROOT, SPEECH, run
+from tests.support import COMMAND, ROOT, SPEECH, needs_compiler, run
 
 EXAMPLE = ROOT / "examples/waveflow"
 
@@ -49,6 +49,7 @@ def test_help_imports_nothing_heavy():
     assert not re.search(r"\| +(numpy|paddle|pydantic)$", result.err, re.M)
 
 
+@needs_compiler
 def test_doctor(cli):
     result = cli("doctor")
     assert result.status == 0, result.out

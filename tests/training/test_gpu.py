@@ -5,7 +5,7 @@ import pytest
 
 from parakeet.engine.devices import gpu_count
 from parakeet.training.doctor import gradients, self_test
-from tests.support import COMMAND, needs_gpu, run, tiny_model, training
+from tests.support import COMMAND, needs_compiler, needs_gpu, run, tiny_model, training
 from tests.training.support import logged
 from tests.voices import tiny_voice
 
@@ -45,6 +45,7 @@ def test_doctors_gradients_reach_every_weight_and_repeat(make):
     np.testing.assert_array_equal(gradients(model, "cpu", None), found)
 
 
+@needs_compiler
 def test_doctor_can_test_a_voice():
     (finding,) = self_test(tiny_voice(), "cpu")
     assert finding.healthy, finding.detail
