@@ -1,5 +1,5 @@
 # A VITS that learns on a CPU. With --init, `model` gives way to that voice's network, and the rest
-# is a recipe for fine-tuning it in about an hour. Keys that are left out are as in config.yaml.
+# fine-tunes it; docs/voices.md says how well. Keys that are left out are as in config.yaml.
 data:
   batch_size: 2
   valid_size: 4
