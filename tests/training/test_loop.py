@@ -1,4 +1,5 @@
 import errno
+import shutil
 import signal
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from parakeet.training import loop
 from parakeet.training.run_folder import RunFolder
 from parakeet.training.spectral import SpectralLoss
 from parakeet.training.tasks.waveflow import WaveFlowTask
-from tests.support import RATE, sound, training, write_corpus, write_sound
+from tests.support import RATE, REFERENCE, sound, training, write_corpus, write_sound
 from tests.training.support import assert_same_weights, logged, running
 
 FULL = {
@@ -76,6 +77,17 @@ def test_steps_after_the_last_checkpoint_and_a_torn_record_leave_the_log(cli, co
         file.write(b"\x40\0\0\0\0\0\0\0torn")
     cli(*arguments)
     assert [record.id for record in logged(tmp_path, "train/loss")] == [1, 2, 3, 4, 5, 6]
+
+
+def test_a_run_in_format_version_1_resumes_with_its_optimizer(cli, corpus, tmp_path):
+    run = shutil.copytree(REFERENCE / "run-version-1", tmp_path / "run")
+    before = RunFolder(run).latest().state
+    result = cli(*training(corpus, run, 3, training__average_decay=0.9))
+    assert (result.status, "resuming from step 2" in result.err) == (0, True)
+    after = RunFolder(run).latest().state
+    assert after.keys() == before.keys()
+    decay = "optimizer/conditioner.0.bias_beta1_pow_acc"
+    assert after[decay] == pytest.approx(0.9 * before[decay])
 
 
 def test_resuming_with_changes(cli, corpus, tmp_path):
