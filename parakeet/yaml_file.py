@@ -15,6 +15,8 @@ class _Loader(yaml.BaseLoader):
 
     def construct_scalar(self, node: Any) -> Any:
         text = super().construct_scalar(node)
+        if node.style is None and text in ("null", "~"):
+            return None
         return float(text) if re.fullmatch(r"[0-9.]+[eE]\+?[0-9]+", text) else text  # 3e6 steps
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:

@@ -53,3 +53,7 @@ def test_init_decides_the_network_and_recipe(resolve):
     assert (config.model, config.data.fmax, config.data.batch_size) == (init.config.model, 7600, 3)
     with pytest.raises(ParakeetError, match="channels was 4 and is now 5"):
         resolve("", "model.channels", "5", init=init)
+
+
+def test_null_leaves_a_setting_out():
+    assert resolve_config("vits", None, ["text.blank_id", "null"], None, None).text.blank_id is None
