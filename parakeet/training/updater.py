@@ -61,6 +61,7 @@ class Updater:
         # some are missing, as frozen ones would be. An update of nothing makes them all.
         paddle.add_n([0 * p.sum() for p in self.parameters.values()]).backward()
         self._step(rate=0.0)
+        self.optimizer.clear_grad(set_to_zero=False)
         self.loss_scale = FIRST_LOSS_SCALE if half == "float16" else 1.0
         self.average = self._flat_weights() if config.average_decay else None
 
@@ -90,8 +91,7 @@ class Updater:
             if self.half == "float16" and not diverged:
                 growth = 0.5 if not applied else 2 if step % LOSS_SCALE_PATIENCE == 0 else 1
                 self.loss_scale *= growth
-        for parameter in parameters:
-            parameter.clear_gradient(False)
+        self.optimizer.clear_grad(set_to_zero=False)
         named = dict(zip(terms, values, strict=True))
         return Outcome(named, length, rate, applied, diverged, stopping > 0)
 
@@ -99,7 +99,6 @@ class Updater:
         self.optimizer.set_lr(rate)
         with paddle.utils.unique_name.guard():  # so that its state's names always end in _0
             self.optimizer.step()
-        self.optimizer.clear_grad(set_to_zero=False)
 
     def _average(self, step: int) -> None:
         if self.average is not None:

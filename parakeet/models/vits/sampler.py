@@ -26,15 +26,11 @@ class VITSSampler(VoiceSampler):
         width = self.model.speaker_channels
         self._some_speaker = [np.full((1, width, 1), width**-0.5, np.float32)] if width else []
         speaker = [(1, width, 1)] if width else []
-        text, frames = (
-            [(1, None), (1, 1, None), (1, 2, None)],
-            (1, self.model.latent_channels, None),
-        )
+        mask, frames = (1, 1, None), (1, self.model.latent_channels, None)
+        text = [(1, None), mask, (1, 2, None)]  # ids, their mask, and noise for the durations
         # Durations are rounded, so the smallest error can change them: `encode` stays float32.
         self.encode = engine(Graph("encode", (*text, *speaker), self._probe_text))
-        self.latent = engine(
-            Graph("latent", (frames, (1, 1, None), *speaker), self._probe_prior, _close)
-        )
+        self.latent = engine(Graph("latent", (frames, mask, *speaker), self._probe_prior, _close))
         self.decode = engine(Graph("decode", (frames, *speaker), self._probe_latent, _close))
 
     def speak(self, ids: np.ndarray, delivery: Delivery, rng: np.random.Generator) -> Utterance:
