@@ -16,6 +16,7 @@ def main() -> None:
     parser.add_argument("model", help="anything that parakeet.load opens")
     parser.add_argument("--seconds", type=float, nargs="+", default=[1, 5, 30], help="of audio")
     parser.add_argument("--runs", type=int, default=3, help="timed runs after the first")
+    parser.add_argument("--steps", type=int, help="of a WaveGrad")
     for name in ("device", "engine", "precision"):
         parser.add_argument(f"--{name}", default="auto")
     args = parser.parse_args()
@@ -25,11 +26,12 @@ def main() -> None:
     print(json.dumps({"engine": vocoder.engine, "load_s": round(time.perf_counter() - began, 2)}))
     for seconds in args.seconds:
         frames = round(seconds * vocoder.sample_rate / vocoder.hop_length)
-        mel = np.random.default_rng(0).normal(-5, 1, (vocoder.recipe.n_mels, frames))
+        logs = np.random.default_rng(0).normal(-5, 1, (vocoder.recipe.n_mels, frames))
+        mel = vocoder.recipe.from_natural(logs)
         factors = []  # seconds of work for each second of audio
         for _ in range(args.runs + 1):
             began = time.perf_counter()
-            audio = vocoder.vocode(mel)
+            audio = vocoder.vocode(mel, steps=args.steps)
             factors.append((time.perf_counter() - began) * vocoder.sample_rate / len(audio))
         result = {
             "seconds": seconds,

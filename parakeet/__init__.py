@@ -7,6 +7,7 @@ from parakeet import models
 from parakeet.errors import ParakeetError
 
 if TYPE_CHECKING:
+    from parakeet.synthesis.aligner import Aligner
     from parakeet.synthesis.vocoder import Vocoder
     from parakeet.synthesis.voice import Voice
 
@@ -20,7 +21,8 @@ def load(
     engine: str = "auto",
     precision: str = "auto",
     threads: int | None = None,
-) -> "Vocoder | Voice":
+    vocoder: str | os.PathLike[str] | None = None,
+) -> "Vocoder | Voice | Aligner":
     """Opens a model, ready to synthesize.
 
     source: a catalogue name, a checkpoint, a run folder, or another project's file, folder or zip.
@@ -28,6 +30,7 @@ def load(
     engine: `auto` compiles the network for a CPU; `paddle` runs its layers as a GPU does.
     precision: `auto` allows bfloat16 where it cannot be heard; `fp32` does not.
     threads: by default, the cores that this process may use.
+    vocoder: a source too, for a voice that makes mels; by default, Griffin-Lim.
     """
     # Imported here so that `parakeet --help` starts at once.
     from parakeet.checkpoints.sources import open_model
@@ -35,4 +38,4 @@ def load(
     from parakeet.synthesis.loading import start
 
     runtime = Runtime.choose(device, engine, precision, threads)
-    return start(open_model(source), runtime)
+    return start(open_model(source), runtime, vocoder)

@@ -80,11 +80,33 @@ def training(corpus, output, steps, device="cpu", **settings):
     opts |= {"data.batch_size": 2, "data.clip_frames": 4, "training.lr": 2e-3}
     opts |= {"training.max_iteration": steps, "training.log_interval": 1}
     opts |= {key.replace("__", "."): value for key, value in settings.items()}
-    pairs = [str(item) for pair in opts.items() for item in pair]
-    places = ["--data", str(corpus), "--output", str(output), "--device", device]
-    return ["train", "waveflow", *places, "--threads", "1", "--opts", *pairs]
+    return train_arguments("waveflow", corpus, output, opts, device=device)
 
 
 def decibels_below(signal, other):
     """How far the difference of the two lies below `signal`."""
     return 20 * np.log10(np.linalg.norm(signal) / (np.linalg.norm(signal - other) + 1e-20))
+
+
+def randomized(kind, config):
+    """A model with random weights and no layer that is all zero."""
+    import_paddle().seed(0)
+    weights, rng = weights_of(new_network(kind, config)), np.random.default_rng(0)
+    for weight in weights.values():
+        if not weight.any():
+            weight += 0.1 * rng.standard_normal(weight.shape, np.float32)
+    return Model(kind, config, weights)
+
+
+def case(name):
+    return dict(np.load(REFERENCE / name / "case.npz"))
+
+
+def train_arguments(kind, corpus, output, settings, init=None, device="cpu"):
+    flags = ["--data", corpus, "--output", output, "--device", device, "--threads", 1]
+    flags += ["--init", init] if init else []
+    pairs = ({"training.log_interval": 1} | settings).items()
+    return list(map(str, ["train", kind, *flags, "--opts", *(x for pair in pairs for x in pair)]))
+
+
+ENGINES = ["paddle", pytest.param("auto", marks=needs_compiler)]

@@ -3,6 +3,7 @@
 data:
   batch_size: 2
   valid_size: 4
+  clip_frames: 48
 model:
   channels: 64
   latent_channels: 64
@@ -26,9 +27,11 @@ training:
   lr: 2e-4
   lr_half_life: 0
   warmup_steps: 20
-  imitation_steps: 400
+  imitation_steps: 1200
+  imitation_lr_factor: 7
   frozen_steps: 100
+  decoder_steps: 900
   thaw_steps: 50
   valid_interval: 200
   save_interval: 100
-  max_iteration: 1600
+  max_iteration: 2400

@@ -61,11 +61,24 @@ def expand(features: paddle.Tensor, durations: paddle.Tensor) -> paddle.Tensor:
     batch, channels, _ = features.shape
     durations = counts("durations", durations)
     rows, held = _rows(durations, _longest(durations))
+    if features.place.is_cpu_place() and (features.stop_gradient or not paddle.is_grad_enabled()):
+        return _take(features, (rows % features.shape[2]).masked_fill(~held, -1).numpy())
     # On a CPU, copying whole rows and transposing is faster than gathering along the last axis.
     table = features.transpose([0, 2, 1]).reshape([-1, channels])
     table = paddle.concat([table, paddle.zeros_like(table[:1])])
     frames = paddle.gather(table, rows.masked_fill(~held, len(table) - 1).flatten())
     return frames.reshape([batch, -1, channels]).transpose([0, 2, 1]).contiguous()
+
+
+def _take(features: paddle.Tensor, owners: np.ndarray) -> paddle.Tensor:
+    """`expand` in one pass, into memory that comes in large pages. An owner of -1 gives zeros."""
+    bits = f"i{features.element_size()}"
+    table = np.from_dlpack(features.detach().contiguous().view(np.dtype(bits).name))
+    frames = np.empty((*table.shape[:2], owners.shape[1]), bits)
+    for item, owner in enumerate(owners):
+        table[item].take(owner, axis=1, out=frames[item], mode="clip")
+        frames[item, :, np.count_nonzero(owner >= 0) :] = 0
+    return paddle.from_dlpack(frames).view(features.dtype)
 
 
 def _either(mask: paddle.Tensor, axis: str) -> tuple[paddle.Tensor, str]:

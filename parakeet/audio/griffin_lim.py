@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from parakeet.audio.conversion import spectra_of
 from parakeet.audio.mel import MelRecipe
 from parakeet.audio.signal import Array, chunks
 from parakeet.audio.spectrum import Spectrum, overlap_add, stft
@@ -22,21 +23,12 @@ def griffin_lim(
     context = (iterations + 1) * ((recipe.n_fft - 1) // hop)
     seed = int(rng.integers(2**63))
     for chunk in chunks(mel.shape[1], max(CHUNK_FRAMES, 4 * context), context):
-        magnitudes = _magnitudes(np.exp(mel[:, chunk.window].T), recipe.bank)
+        magnitudes = spectra_of(mel[:, chunk.window], recipe)
         # A frame's first phases depend on its place in the mel, whichever chunk it is in.
         bits = np.random.PCG64(seed).advance(chunk.window.start * magnitudes.shape[1])
         phases = np.exp(2j * np.pi * np.random.Generator(bits).random(magnitudes.shape))
         audio = _iterate(magnitudes, phases.astype(np.complex64), recipe, iterations)
         yield audio[recipe.margin :][chunk.kept.start * hop : chunk.kept.stop * hop]
-
-
-def _magnitudes(bands: Array, bank: Array) -> Array:
-    """Non-negative spectra [frames, bins] with these band sums, by multiplicative updates."""
-    coverage = bank.sum(axis=0) + TINY
-    magnitudes = (bands / (bank.sum(axis=1) + TINY)) @ bank / coverage
-    for _ in range(30):
-        magnitudes *= (bands / (magnitudes @ bank.T + TINY)) @ bank / coverage
-    return magnitudes
 
 
 def _iterate(magnitudes: Array, phases: Spectrum, recipe: MelRecipe, iterations: int) -> Array:

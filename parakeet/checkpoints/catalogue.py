@@ -9,6 +9,7 @@ from parakeet.checkpoints.downloads import cached_voice, download, download_path
 COQUI = "https://github.com/coqui-ai/TTS/releases/download/v0.6.1_models/"
 BUNDLED = Path(__file__).parent / "bundled"
 DEFAULT_VOCODER = "waveflow-mini"
+DEFAULT_ALIGNER = "aligner-en"
 DEFAULT_VOICE = "en_US-ljspeech-medium"
 
 
@@ -49,6 +50,18 @@ CATALOGUE = {
         url="https://paddlespeech.bj.bcebos.com/Parakeet/released_models/waveflow/"
         "waveflow_ljspeech_ckpt_0.3.zip",
     ),
+    "wavegrad-libritts": Entry(
+        "Coqui's WaveGrad for many speakers, 24 kHz",
+        "not measured",
+        "MPL-2.0",
+        url=f"{COQUI}vocoder_models--universal--libri-tts--wavegrad.zip",
+    ),
+    "wavegrad-ek1": Entry(
+        "Coqui's WaveGrad for one speaker",
+        "not measured",
+        "Apache-2.0",
+        url=f"{COQUI}vocoder_models--en--ek1--wavegrad.zip",
+    ),
     "griffin-lim": Entry("the baseline, with no network", "0 MB", "Apache-2.0"),
     DEFAULT_VOICE: Entry(
         "VITS, the default voice; any other Piper voice loads by its name too",
@@ -67,6 +80,18 @@ CATALOGUE = {
         "not measured",
         "Apache-2.0",
         url=f"{COQUI}tts_models--en--vctk--vits.zip",
+    ),
+    "glow-tts-ljspeech": Entry(
+        "Coqui's Glow-TTS, one speaker",
+        "not measured",
+        "MPL-2.0",
+        url=f"{COQUI}tts_models--en--ljspeech--glow-tts.zip",
+    ),
+    DEFAULT_ALIGNER: Entry(
+        "the forced aligner for English",
+        "0.2 MB",
+        "Apache-2.0",
+        file=BUNDLED / f"{DEFAULT_ALIGNER}.safetensors",
     ),
 }
 

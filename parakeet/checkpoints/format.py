@@ -28,6 +28,13 @@ class Checkpoint:
     state: dict[str, Array] = field(default_factory=dict)
 
 
+def check_new_path(path: Path) -> None:
+    if path.suffix != SUFFIX:
+        raise ParakeetError(f"the output {path} must end in {SUFFIX}")
+    if path.exists():
+        raise ParakeetError(f"{path} exists already; remove it or choose another name")
+
+
 def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
     model = checkpoint.model
     tensors = model.weights | {STATE + name: array for name, array in checkpoint.state.items()}

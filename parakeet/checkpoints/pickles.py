@@ -63,10 +63,12 @@ class Array:
 
     def __init__(self, *_: object) -> None:
         self.values: np.ndarray | Placeholder = np.zeros(0)
+        self.objects: list[Any] = []
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         _, shape, kind, fortran, data = state
         self.values = _from_buffer(data, kind, shape, "F" if fortran else "C")
+        self.objects = data if isinstance(data, list) else []
 
 
 def _from_buffer(
@@ -141,9 +143,20 @@ def mapped(path: Path) -> Iterator[mmap.mmap]:
 def read_arrays(path: Path) -> dict[str, np.ndarray]:
     """The arrays in a pickled dictionary. Its other entries are left out."""
     with mapped(path) as file:
-        content = Unpickler(file).load()
-        entries = {str(name): getattr(value, "values", value) for name, value in content.items()}
-        for value in entries.values():
-            if isinstance(value, Placeholder):
-                raise pickle.UnpicklingError(f"it holds {value.name}")
+        return _arrays(Unpickler(file).load())
+
+
+def read_saved_dict(path: Path) -> dict[str, np.ndarray]:
+    """As `read_arrays`, for a dictionary that `numpy.save` wrote."""
+    with mapped(path) as file:
+        np.lib.format.read_magic(file)
+        np.lib.format.read_array_header_1_0(file)
+        return _arrays(Unpickler(file).load().objects[0])
+
+
+def _arrays(content: Any) -> dict[str, np.ndarray]:
+    entries = {str(name): getattr(value, "values", value) for name, value in content.items()}
+    for value in entries.values():
+        if isinstance(value, Placeholder):
+            raise pickle.UnpicklingError(f"it holds {value.name}")
     return {name: value for name, value in entries.items() if isinstance(value, np.ndarray)}

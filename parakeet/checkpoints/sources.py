@@ -10,6 +10,7 @@ import zipfile
 from pathlib import Path
 
 from parakeet.audio.files import find_files
+from parakeet.audio.mel import MelRecipe
 from parakeet.checkpoints import format
 from parakeet.checkpoints.catalogue import CATALOGUE, find_entry
 from parakeet.engine.devices import import_paddle
@@ -56,15 +57,21 @@ def open_model(source: Source) -> Model:
     )
 
 
+def open_recipe(source: Source) -> MelRecipe:
+    """A model's mel recipe. Coqui's `config.json` has one without any weights."""
+    if not os.fspath(source).lower().endswith(".json"):
+        return open_model(source).config.data.recipe
+    from parakeet.checkpoints.coqui_settings import read_recipe  # as the readers, on demand
+
+    return read_recipe(Path(source))
+
+
 def convert(source: Source, output: Path) -> None:
     """Writes any model as one checkpoint of ours, without training state."""
-    if output.suffix != format.SUFFIX:
-        raise ParakeetError(f"the output {output} must end in {format.SUFFIX}")
+    format.check_new_path(output)
     model = open_model(source)
     if not model.weights:
         raise ParakeetError(f"{model.source} has no weights to convert")
-    if output.exists():
-        raise ParakeetError(f"{output} exists already; remove it or choose another name")
     import_paddle()
     model.network()  # refuses tensors that do not fit
     format.write_checkpoint(output, format.Checkpoint(model))

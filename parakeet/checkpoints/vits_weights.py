@@ -1,13 +1,18 @@
 """Renames the VITS tensors of Piper and Coqui TTS, and reads the network's sizes from them."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from parakeet.audio.signal import Array
-from parakeet.checkpoints.renaming import rename, with_weight_norm
+from parakeet.checkpoints.renaming import (
+    SHARED_LAYERS,
+    count,
+    rename,
+    squeeze_norms,
+    with_weight_norm,
+)
 
 # Piper keeps the names of the paper's code, in which a flip follows each flow as a layer.
 PIPER = {
@@ -22,38 +27,16 @@ PIPER = {
     r"\.m$": ".translation",
     r"\.logs$": ".log_scale",
 }
-COQUI = {
-    r"\.gamma$": ".weight",
-    r"\.beta$": ".bias",
+COQUI = SHARED_LAYERS | {
     r"\.translation$": ".shift",
-    r"\.cond(_layer)?\.": ".speaker_proj.",
     r"\.conv_(pre|post)\.": r".\1.",
-    r"^emb_g\.": "speakers.",
-    r"\.emb\.": ".embedding.",
-    r"\.encoder\.attn_layers\.(\d+)": r".layers.\1.attention",
-    r"\.encoder\.norm_layers_1\.(\d+)": r".layers.\1.attention_norm",
-    r"\.encoder\.norm_layers_2\.(\d+)": r".layers.\1.conv_norm",
-    r"\.encoder\.ffn_layers\.(\d+)\.conv_1": r".layers.\1.widen",
-    r"\.encoder\.ffn_layers\.(\d+)\.conv_2": r".layers.\1.narrow",
-    r"\.conv_q\.": ".query.",
-    r"\.conv_k\.": ".key.",
-    r"\.conv_v\.": ".value.",
-    r"\.conv_o\.": ".output.",
-    r"\.emb_rel_k$": ".relative_keys",
-    r"\.emb_rel_v$": ".relative_values",
     r"^flow\.flows\.": "flow.",
-    r"\.enc\.in_layers\.": ".wavenet.convs.",
-    r"\.enc\.res_skip_layers\.": ".wavenet.outputs.",
-    r"\.enc\.": ".wavenet.",
     r"^waveform_decoder\.": "decoder.",
     r"\.ups\.": ".upsamples.",
     r"\.resblocks\.(\d+)\.convs1?\.": r".blocks.\1.dilated.",
     r"\.resblocks\.(\d+)\.convs2\.": r".blocks.\1.plain.",
     r"^posterior_encoder\.": "scaffold.posterior.",
     r"^disc\.nets\.": "scaffold.discriminator.",
-    r"^duration_predictor\.(conv|norm)_(\d)": lambda m: (
-        f"duration_predictor.{m[1]}s.{int(m[2]) - 1}"
-    ),
 }
 STOCHASTIC = {
     r"^duration_predictor\.(pre|convs|proj)\.": r"duration_predictor.text.\1.",
@@ -76,22 +59,13 @@ def vits_weights(tensors: Mapping[str, np.ndarray]) -> dict[str, Array]:
     renamed = rename(tensors, COQUI)
     if "duration_predictor.pre.weight" in renamed:
         renamed = rename(renamed, STOCHASTIC)
-    weights = with_weight_norm(renamed, NORMED)
-    for name, weight in weights.items():
-        if re.search(r"norms?\.|relative_", name):
-            weights[name] = weight[0] if "relative_" in name else weight.reshape(-1)
-        elif weight.ndim == 4:  # a period discriminator's kernels are one column wide
-            weights[name] = weight[..., 0]
-    return weights
+    weights = squeeze_norms(with_weight_norm(renamed, NORMED))
+    # A period discriminator's kernels are one column wide.
+    return {name: x[..., 0] if x.ndim == 4 else x for name, x in weights.items()}
 
 
 def vits_sizes(weights: Mapping[str, Array]) -> dict[str, dict[str, Any]]:
     """The `model` and `scaffold` settings that shapes show. A missing tensor is a KeyError."""
-
-    def count(pattern: str) -> int:
-        return len(
-            {match[1] for name in weights if (match := re.match(pattern + r"\.(\d+)", name))}
-        )
 
     def shape(name: str) -> tuple[int, ...]:
         return weights[name].shape
@@ -101,23 +75,23 @@ def vits_sizes(weights: Mapping[str, Array]) -> dict[str, dict[str, Any]]:
     decoder_channels, latent_channels, _ = shape("decoder.pre.weight")
     stochastic = "duration_predictor.affine.shift" in weights
     by_speaker = "decoder.speaker_proj.weight" in weights
-    stages = range(count("decoder.upsamples"))
-    blocks = range(count("decoder.blocks") // max(len(stages), 1))
+    stages = range(count(weights, "decoder.upsamples"))
+    blocks = range(count(weights, "decoder.blocks") // max(len(stages), 1))
     first = "duration_predictor.text.pre" if stochastic else "duration_predictor.convs.0"
     model = {
         "n_symbols": n_symbols,
         "channels": channels,
         "latent_channels": latent_channels,
         "speaker_channels": shape("decoder.speaker_proj.weight")[1] if by_speaker else 0,
-        "encoder_layers": count("text_encoder.layers"),
+        "encoder_layers": count(weights, "text_encoder.layers"),
         "encoder_heads": channels // shape("text_encoder.layers.0.attention.relative_keys")[1],
         "encoder_conv_channels": wide,
         "encoder_kernel_size": encoder_size,
         "stochastic_durations": stochastic,
         "duration_channels": shape(f"{first}.weight")[0],
         "durations_by_speaker": not by_speaker or "duration_predictor.speaker_proj.bias" in weights,
-        "n_flows": count("flow"),
-        "flow_layers": count("flow.0.wavenet.convs"),
+        "n_flows": count(weights, "flow"),
+        "flow_layers": count(weights, "flow.0.wavenet.convs"),
         "flow_kernel_size": shape("flow.0.wavenet.convs.0.weight_v")[2],
         "decoder_channels": decoder_channels,
         "upsample_kernel_sizes": [shape(f"decoder.upsamples.{i}.weight_v")[2] for i in stages],
@@ -125,9 +99,9 @@ def vits_sizes(weights: Mapping[str, Array]) -> dict[str, dict[str, Any]]:
         "block_pairs": "decoder.blocks.0.plain.0.bias" in weights,
     }
     scaffold: dict[str, int] = {}
-    if layers := count("scaffold.posterior.wavenet.convs"):
+    if layers := count(weights, "scaffold.posterior.wavenet.convs"):
         size = shape("scaffold.posterior.wavenet.convs.0.weight_v")[2]
         scaffold |= {"posterior_layers": layers, "posterior_kernel_size": size}
-    if count("scaffold.discriminator"):
+    if count(weights, "scaffold.discriminator"):
         scaffold["discriminator_channels"] = shape("scaffold.discriminator.0.post.weight_v")[1]
     return {"model": model, "scaffold": scaffold}

@@ -21,7 +21,9 @@ def build_parser() -> argparse.ArgumentParser:
         return subparser
 
     train = command(commands.train)
-    train.add_argument("kind", metavar="MODEL", help="waveflow or vits")
+    train.add_argument(
+        "kind", metavar="MODEL", help="waveflow, wavegrad, align-tts, glow-tts, vits or aligner"
+    )
     _add_training(train)
 
     board = command(commands.board)
@@ -30,11 +32,20 @@ def build_parser() -> argparse.ArgumentParser:
 
     vocode = command(commands.vocode)
     _add_files(vocode, ".npy mels, audio files, or folders of them", "<stem>.wav")
+    vocode.add_argument(
+        "--mel-from",
+        metavar="SOURCE",
+        help="the model, or Coqui config.json, whose recipe made the mels",
+    )
     _add_vocoding(vocode)
 
     _add_speaking(command(commands.say))
 
     _add_files(command(commands.mel), "audio files, or folders of them", "<stem>.npy")
+
+    _add_aligning(command(commands.align))
+    _add_evaluating(command(commands.evaluate))
+    _add_tuning(command(commands.tune))
 
     convert = command(commands.convert)
     convert.add_argument("source", metavar="SOURCE", help=SOURCE_HELP)
@@ -47,7 +58,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 def _add_training(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--data", type=Path, required=True, metavar="CORPUS", help="a folder of recordings")
+    _add_corpus(parser)
     add("--output", "-o", type=Path, required=True, metavar="RUN", help="the run's folder")
     add("--config", type=Path, metavar="FILE", help="YAML; the default is the paper's recipe")
     add(
@@ -68,7 +79,7 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
 def _add_vocoding(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--sigma", type=float, metavar="S", help="WaveFlow's noise; default: the checkpoint's")
-    add("--steps", type=int, metavar="N", help="Griffin-Lim's iterations; default: 32")
+    add("--steps", type=int, metavar="N", help="WaveGrad's steps or Griffin-Lim's iterations")
     _add_running(parser)
 
 
@@ -78,6 +89,7 @@ def _add_speaking(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", type=Path, required=True, metavar="OUT.wav", help="- is standard output")
     add("--file", type=Path, metavar="F", help="a UTF-8 text file to read")
     add("--model", metavar="SOURCE", help=f"{SOURCE_HELP}; default: en_US-ljspeech-medium")
+    add("--vocoder", metavar="SOURCE", help="for AlignTTS and Glow-TTS; default: griffin-lim")
     add("--speaker", metavar="S", help="a name, an id, or a .npy file with a d-vector")
     add("--speed", type=float, default=1.0, metavar="X", help="2 is twice as fast; default: 1")
     add("--timestamps", type=Path, metavar="F", help="each word's times, as .json, .srt or .vtt")
@@ -86,6 +98,47 @@ def _add_speaking(parser: argparse.ArgumentParser) -> None:
     add("--max-frames", type=int, metavar="N", help="cuts each sentence off there")
     add("--raw", action="store_true", help="with `-o -`, streams 16-bit samples with no header")
     _add_running(parser)
+
+
+def _add_aligning(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    _add_corpus(parser)
+    add("-o", "--output", type=Path, required=True, metavar="DIR", help="gets TextGrids and tables")
+    add("--model", metavar="SOURCE", help="an aligner; default: aligner-en")
+    add("--language", metavar="L", help="an espeak-ng voice; one that is not English is learnt")
+    add("--no-adapt", dest="adapt", action="store_false", help="use the model just as it is")
+    add("--columns", nargs="+", default=[], metavar="NAME", help="as data.columns in training")
+    frames = "of the frames in durations.txt; default: %(default)s"
+    add("--sample-rate", type=_large_count, default=22050, metavar="HZ", help=frames)
+    add("--hop-length", type=_large_count, default=256, metavar="N", help=frames)
+    _add_device(parser)
+    _add_threads(parser)
+
+
+def _add_evaluating(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    _add_corpus(parser)
+    add("--model", metavar="SOURCE", help=f"{SOURCE_HELP}; default: waveflow-mini")
+    add("--clips", type=_large_count, default=32, metavar="N", help="at most; default: 32")
+    add("--json", action="store_true", help="print JSON, with each clip's scores")
+    add("--html", type=Path, metavar="FILE", help="a page of spectrograms and audio to compare")
+    _add_vocoding(parser)
+
+
+def _add_tuning(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    _add_corpus(parser)
+    add("--model", required=True, metavar="SOURCE", help="a WaveGrad")
+    add("--steps", type=int, default=6, metavar="N", help="from 2 to 1000; default: 6")
+    add("-o", "--output", type=Path, required=True, metavar="FILE.safetensors")
+    add("--trials", type=_count, default=150, metavar="N", help="schedules to try; default: 150")
+    _add_running(parser)
+
+
+def _add_corpus(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--data", type=Path, required=True, metavar="CORPUS", help="a folder of recordings"
+    )
 
 
 def _add_running(parser: argparse.ArgumentParser) -> None:
@@ -118,7 +171,11 @@ def _add_threads(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", type=_count, metavar="N", help="default: the usable cores")
 
 
-def _count(text: str) -> int:
-    if not text.isdecimal() or not 1 <= int(text) <= 1024:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to 1024")
+def _count(text: str, most: int = 1024) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= most:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to {most}")
     return int(text)
+
+
+def _large_count(text: str) -> int:
+    return _count(text, 10**6)

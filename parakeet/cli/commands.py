@@ -37,27 +37,33 @@ def board(args: Namespace) -> None:
 
 def vocode(args: Namespace) -> None:
     """Turn mels into audio, or analyse and resynthesize recordings."""
+    from parakeet.audio.conversion import check_conversion
+    from parakeet.checkpoints.sources import open_recipe
     from parakeet.synthesis.files import vocode_files
     from parakeet.synthesis.loading import open_vocoder
     from parakeet.synthesis.vocoder import Vocoder
 
+    recipe = open_recipe(args.mel_from) if args.mel_from else None
+
     def load() -> Vocoder:
-        runtime = _runtime(args)
-        return Vocoder(open_vocoder(args.model), runtime)
+        runtime, model = _runtime(args), open_vocoder(args.model, recipe)
+        if recipe:
+            check_conversion(recipe, model.config.data.recipe, (args.mel_from, model.source))
+        return Vocoder(model, runtime)
 
     options = {"seed": args.seed, "sigma": args.sigma, "steps": args.steps}
-    _print_paths(vocode_files(args.inputs, args.output, load, **options))
+    _print_paths(vocode_files(args.inputs, args.output, load, recipe, **options))
 
 
 def say(args: Namespace) -> None:
     """Speak a text."""
-    from parakeet.synthesis.loading import open_voice
+    from parakeet.synthesis.loading import open_voice, start_voice
     from parakeet.synthesis.speaking import STANDARD, say_to_file, text_to_say
     from parakeet.synthesis.voice import Voice
 
     def load() -> Voice:
         runtime = _runtime(args)
-        return Voice(open_voice(args.model), runtime)
+        return start_voice(open_voice(args.model), runtime, args.vocoder)
 
     names = ("speaker", "speed", "seed", "noise_scale", "duration_noise_scale", "max_frames")
     options = {name: getattr(args, name) for name in names}
@@ -71,10 +77,54 @@ def say(args: Namespace) -> None:
 
 def mel(args: Namespace) -> None:
     """Save the mels of recordings, in a model's own recipe."""
+    from parakeet.checkpoints.catalogue import DEFAULT_VOCODER
+    from parakeet.checkpoints.sources import open_recipe
     from parakeet.synthesis.files import mel_files
-    from parakeet.synthesis.loading import open_vocoder
 
-    _print_paths(mel_files(args.inputs, args.output, open_vocoder(args.model).config.data.recipe))
+    recipe = open_recipe(DEFAULT_VOCODER if args.model is None else args.model)
+    _print_paths(mel_files(args.inputs, args.output, recipe))
+
+
+def align(args: Namespace) -> None:
+    """Find when each word and phone of a corpus is spoken."""
+    from parakeet.engine.runtime import Runtime
+    from parakeet.training.aligning import Request, align_corpus
+
+    fields = (
+        "data",
+        "output",
+        "model",
+        "language",
+        "adapt",
+        "columns",
+        "sample_rate",
+        "hop_length",
+    )
+    request = Request(**{name: getattr(args, name) for name in fields})
+    align_corpus(request, Runtime.choose(args.device, "auto", "auto", args.threads))
+    _print_paths([args.output])
+
+
+def evaluate(args: Namespace) -> None:
+    """Score a vocoder on a corpus, beside Griffin-Lim."""
+    from parakeet.training.evaluation import evaluate
+    from parakeet.training.report import as_json, as_table, check_page, write_page
+
+    if args.html:
+        check_page(args.html)
+    options = {"seed": args.seed, "sigma": args.sigma, "steps": args.steps}
+    result = evaluate(args.data, args.model, _runtime(args), args.clips, options)
+    print(as_json(result) if args.json else as_table(result))
+    if args.html:
+        write_page(args.html, result)
+
+
+def tune(args: Namespace) -> None:
+    """Search a short noise schedule for a WaveGrad, and save it with the model."""
+    from parakeet.training.tuning import tune
+
+    tune(args.data, args.model, args.steps, args.output, _runtime(args), args.seed, args.trials)
+    _print_paths([args.output])
 
 
 def convert(args: Namespace) -> None:

@@ -46,6 +46,14 @@ def split(clips: Sequence[Clip], valid_size: int) -> Split:
     return Split([clip for clip in clips if clip not in held_out], valid)
 
 
+def padded_stack(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    """With zeros after each one's last axis, up to the longest."""
+    longest = max(x.shape[-1] for x in arrays)
+    return np.stack(
+        [np.pad(x, [(0, 0)] * (x.ndim - 1) + [(0, longest - x.shape[-1])]) for x in arrays]
+    )
+
+
 class Schedule:
     """An endless series of examples, in which each epoch visits every clip in a new order."""
 

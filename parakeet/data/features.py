@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from parakeet.audio.files import read_array, read_audio, write_array
-from parakeet.audio.mel import FLOOR, MelRecipe
+from parakeet.audio.mel import MelRecipe
 from parakeet.audio.signal import Array, resample
 from parakeet.data.corpus import Clip
 from parakeet.errors import ParakeetError
@@ -25,7 +25,7 @@ class Features:
     """One row per frame, its mel and then its samples, so that a crop is one short read."""
 
     def __init__(self, clip: Clip, recipe: MelRecipe) -> None:
-        self._bands = recipe.n_mels
+        self._bands, self._silence = recipe.n_mels, recipe.silence.T
         status = clip.path.stat()
         key = fingerprint(
             LAYOUT_VERSION, clip.path.resolve(), status.st_size, status.st_mtime_ns, recipe
@@ -44,10 +44,13 @@ class Features:
     def __len__(self) -> int:
         return len(self._rows)
 
+    def whole(self) -> Crop:
+        return self.crop(0, len(self))
+
     def crop(self, start: int, frames: int) -> Crop:
         """Past the clip's end comes silence."""
         rows = np.zeros((frames, self._rows.shape[1]), np.float32)
-        rows[:, : self._bands] = np.log(FLOOR)
+        rows[:, : self._bands] = self._silence
         present = self._rows[start : start + frames]
         rows[: len(present)] = present
         return Crop(rows[:, : self._bands].T, rows[:, self._bands :].reshape(-1))

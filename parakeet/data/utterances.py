@@ -7,9 +7,9 @@ import numpy as np
 from parakeet.audio.files import read_array
 from parakeet.audio.probe import probe_audio
 from parakeet.audio.signal import Array
-from parakeet.data.batches import Example
+from parakeet.data.batches import Example, padded_stack
 from parakeet.data.corpus import Clip
-from parakeet.data.features import Features
+from parakeet.data.features import Crop, Features
 from parakeet.errors import ParakeetError
 from parakeet.models.config import VoiceConfig
 from parakeet.text.frontend import Frontend
@@ -32,14 +32,12 @@ class Utterances:
         self.default_speaker = config.synthesis.speaker
 
     def batch(self, examples: Sequence[Example]) -> dict[str, np.ndarray]:
-        """Each clip whole, and a random crop of it with the numbers of the crop's frames."""
+        """Each clip whole. Mels and audio are padded with silence."""
         clips = [example.clip for example in examples]
         features = [Features(clip, self.data.recipe) for clip in clips]
-        batch = self._stack(
-            [self.frontend.encode(clip.text) for clip in clips],
-            [one.crop(0, len(one)).audio for one in features],
-            [example.rng for example in examples],
-        )
+        frames = [len(one) for one in features]
+        crops = [one.crop(0, max(frames)) for one in features]
+        batch = _stack([self.frontend.encode(clip.text) for clip in clips], crops, frames)
         if self.model.d_vectors:
             width = self.model.speaker_channels
             batch["d_vectors"] = np.stack([read_d_vector(clip, width) for clip in clips])
@@ -50,24 +48,15 @@ class Utterances:
 
     def probe(self) -> dict[str, np.ndarray]:
         audio = probe_audio(48 * self.data.hop_length, self.data.sample_rate)
-        return self._stack([[0, 1, 0, 2, 0]], [audio], [np.random.default_rng(0)])
+        crop = Crop(self.data.mel(audio), self.data.target(audio))
+        return _stack([[0, 1, 0, 2, 0]], [crop], [crop.mel.shape[1]])
 
-    def _stack(
-        self, texts: list[list[int]], sounds: list[Array], rngs: list[np.random.Generator]
-    ) -> dict[str, np.ndarray]:
-        hop, size = self.data.hop_length, self.data.clip_frames
-        frames = np.array([len(sound) // hop for sound in sounds], np.int64)
-        tokens = np.array([len(ids) for ids in texts], np.int64)
-        samples = max(frames.max(), size) * hop
-        audio = np.stack([np.pad(sound, (0, samples - len(sound))) for sound in sounds])
-        starts = [rng.integers(max(n - size, 0) + 1) for n, rng in zip(frames, rngs, strict=True)]
-        return {
-            "ids": np.array([ids + [0] * (tokens.max() - len(ids)) for ids in texts], np.int64),
-            "token_lengths": tokens,
-            "audio": audio,
-            "frame_lengths": frames,
-            "crop": np.stack(
-                [x[s * hop : (s + size) * hop] for x, s in zip(audio, starts, strict=True)]
-            ),
-            "crop_frames": np.add.outer(starts, np.arange(size)).astype(np.int64),
-        }
+
+def _stack(texts: list[list[int]], crops: list[Crop], frames: list[int]) -> dict[str, np.ndarray]:
+    return {
+        "ids": padded_stack([np.array(ids, np.int64) for ids in texts]),
+        "token_lengths": np.array([len(ids) for ids in texts], np.int64),
+        "mel": np.stack([crop.mel for crop in crops]),
+        "audio": np.stack([crop.audio for crop in crops]),
+        "frame_lengths": np.array(frames, np.int64),
+    }

@@ -4,6 +4,14 @@ import importlib
 from typing import Any
 
 _HOMES = {
+    "AlignTTS": "align_tts.network",
+    "AlignTTSConfig": "align_tts.config",
+    "AlignerConfig": "aligner.config",
+    "GlowTTS": "glow_tts.network",
+    "GlowTTSConfig": "glow_tts.config",
+    "PhoneMixtures": "aligner.network",
+    "WaveGrad": "wavegrad.network",
+    "WaveGradConfig": "wavegrad.config",
     "Conditioner": "waveflow.network",
     "Flow": "waveflow.flow",
     "VITS": "vits.network",

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Mapping
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -16,6 +17,22 @@ from pydantic import (
 from parakeet.audio.mel import MelRecipe
 from parakeet.schema import Settings
 from parakeet.text.config import TextConfig
+
+
+def _odd(size: int) -> int:
+    if size % 2 == 0:
+        raise ValueError(f"the kernel size {size} must be odd")
+    return size
+
+
+Odd = Annotated[PositiveInt, AfterValidator(_odd)]
+Dropout = Annotated[float, Field(ge=0, lt=1)]
+
+
+def check_heads(channels: int, *heads: int) -> None:
+    for count in heads:
+        if channels % count:
+            raise ValueError(f"model.channels ({channels}) must be a multiple of the {count} heads")
 
 
 class DataConfig(MelRecipe):
@@ -64,13 +81,25 @@ class Config(Settings):
     training: TrainingConfig = TrainingConfig()
 
 
-class VoiceDataConfig(DataConfig):
+class TranscribedDataConfig(DataConfig):
     batch_size: PositiveInt = 32
-    clip_frames: PositiveInt = 32
-    fmax: PositiveFloat = 11025.0
     peak: float = Field(default=0.0, ge=0, le=1)
     max_seconds: PositiveFloat = 20.0  # longer clips are left out
     columns: tuple[str, ...] = ()  # of the metadata, where they cannot be told apart
+
+
+class VoiceDataConfig(TranscribedDataConfig):
+    clip_frames: PositiveInt = 32
+    fmax: PositiveFloat = 11025.0
+
+
+class MelVoiceDataConfig(VoiceDataConfig):
+    fmax: PositiveFloat = 8000.0  # as the vocoders'
+
+
+class AligningTrainingConfig(TrainingConfig):
+    # For these first steps of a new network, a fading prior holds alignments near the diagonal.
+    guide_steps: NonNegativeInt = 1000
 
 
 class VoiceNetworkConfig(Settings):
@@ -106,6 +135,13 @@ class VoiceConfig(Config):
         if (self.model.d_vectors or self.model.speakers) and not self.model.speaker_channels:
             raise ValueError("model.speaker_channels must give the width of a speaker's vector")
         return self
+
+
+class MelVoiceConfig(VoiceConfig):
+    """A voice that makes mels, and needs a vocoder."""
+
+    data: MelVoiceDataConfig = MelVoiceDataConfig()
+    training: AligningTrainingConfig = AligningTrainingConfig()
 
 
 def speaker_names(ids: Mapping[str, int], count: int) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 """What a model and the engine know of each other."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
@@ -18,6 +18,7 @@ class Graph:
     probe: Callable[[], tuple[np.ndarray, ...]]  # short, typical inputs to check a copy on
     # Whether an output is as good as the exact one. Without it, the graph stays float32.
     alike: Callable[[Array, Array], bool] | None = None
+    compile: bool = True  # not if it is too little work to be worth the wait
 
 
 class Runner(Protocol):
@@ -55,7 +56,8 @@ class Delivery:
 @dataclass(frozen=True)
 class Utterance:
     durations: np.ndarray  # frames for each id
-    chunks: Iterator[Array]  # the audio, made as it is asked for
+    chunks: Iterable[Array] = ()  # the audio, made as it is asked for
+    mel: Array | None = None  # in its place, from a voice that needs a vocoder
 
 
 class VoiceSampler(Protocol):

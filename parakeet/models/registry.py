@@ -40,6 +40,26 @@ KINDS = {
         "vits.network:VITS",
         "vits.scaffold:Scaffold",
     ),
+    "wavegrad": Kind(
+        "wavegrad.config:WaveGradConfig",
+        "wavegrad.sampler:WaveGradSampler",
+        "wavegrad.network:WaveGrad",
+    ),
+    "glow-tts": Kind(
+        "glow_tts.config:GlowTTSConfig",
+        "glow_tts.sampler:GlowTTSSampler",
+        "glow_tts.network:GlowTTS",
+    ),
+    "align-tts": Kind(
+        "align_tts.config:AlignTTSConfig",
+        "align_tts.sampler:AlignTTSSampler",
+        "align_tts.network:AlignTTS",
+    ),
+    "aligner": Kind(
+        "aligner.config:AlignerConfig",
+        "aligner.sampler:AlignerSampler",
+        "aligner.network:PhoneMixtures",
+    ),
     "griffin-lim": Kind("config:Config", "griffin_lim:GriffinLimSampler"),
 }
 TRAINABLE = [name for name, kind in KINDS.items() if kind.network]

@@ -5,7 +5,7 @@ from paddle import Tensor, nn
 from paddle.nn import functional as F
 from paddle.nn.initializer import Constant, Uniform
 
-from parakeet.modules.portable import pad_zeros
+from parakeet.modules.portable import pad_zeros, spread
 from parakeet.modules.weight_norm import NormedKernel
 
 
@@ -33,16 +33,31 @@ def convolve(
         return convolve(x.unsqueeze(2), weight, bias, dilation, stride, groups).squeeze(2)
     span = (weight.shape[2] - 1) * dilation
     padding = [0, 0, span // 2, span - span // 2]
-    return F.conv2d(x, weight.unsqueeze(2), bias, (1, stride), padding, (1, dilation), groups)
+    y = F.conv2d(x, weight.unsqueeze(2), None, (1, stride), padding, (1, dilation), groups)
+    return y if bias is None else y + spread(bias.astype(y.dtype).reshape([1, -1, 1, 1]), y)
+
+
+def _halves(x: Tensor, weight: Tensor, bias: Tensor, *geometry: int) -> list[Tensor]:
+    """The two halves of the output's channels, made apart: splitting it would copy it."""
+    return [
+        convolve(x, *half, *geometry) for half in zip(weight.chunk(2), bias.chunk(2), strict=True)
+    ]
 
 
 class Conv(nn.Layer):
     """With `zero`, its output starts as zero."""
 
     def __init__(
-        self, inputs: int, outputs: int, size: int = 1, zero: bool = False, bias: bool = True
+        self,
+        inputs: int,
+        outputs: int,
+        size: int = 1,
+        dilation: int = 1,
+        zero: bool = False,
+        bias: bool = True,
     ) -> None:
         super().__init__()
+        self.dilation = dilation
         bound = (inputs * size) ** -0.5
         start = Constant(0.0) if zero else Uniform(-bound, bound)
         self.weight = self.create_parameter([outputs, inputs, size], default_initializer=start)
@@ -51,14 +66,17 @@ class Conv(nn.Layer):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        return convolve(x, self.weight, self.bias)
+        return convolve(x, self.weight, self.bias, self.dilation)
 
     def by_step(self, x: Tensor) -> Tensor:
         """The same over [batch, time, channels], which attention and layer norms prefer."""
         outputs, _, size = self.weight.shape
-        offsets = range(-((size - 1) // 2), size // 2 + 1)
+        offsets = [self.dilation * tap for tap in range(-((size - 1) // 2), size // 2 + 1)]
         seen = paddle.concat([shifted(x, offset) for offset in offsets], axis=2) if size > 1 else x
         return F.linear(seen, self.weight.transpose([2, 1, 0]).reshape([-1, outputs]), self.bias)
+
+    def halves(self, x: Tensor) -> list[Tensor]:
+        return _halves(x, self.weight, self.bias, self.dilation)
 
 
 class NormedConv(NormedKernel):
@@ -78,9 +96,7 @@ class NormedConv(NormedKernel):
         return convolve(x, self.weight, self.bias, *self.geometry)
 
     def halves(self, x: Tensor) -> list[Tensor]:
-        """The two halves of the output's channels, made apart: splitting it would copy it."""
-        parts = zip(self.weight.chunk(2), self.bias.chunk(2), strict=True)
-        return [convolve(x, weight, bias, *self.geometry) for weight, bias in parts]
+        return _halves(x, self.weight, self.bias, *self.geometry)
 
 
 class ChannelNorm(nn.LayerNorm):

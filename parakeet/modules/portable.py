@@ -1,4 +1,4 @@
-"""Operations for layers that get compiled.
+"""Operations that are right when compiled, and quick when not.
 
 paddle2onnx 2.1 misreads the slope of Paddle 3.3's `leaky_relu` and the value of its `pad`, and
 says nothing.
@@ -6,10 +6,25 @@ says nothing.
 
 import paddle
 from paddle import Tensor
+from paddle.nn import functional as F
 
 
 def leaky_relu(x: Tensor, slope: float) -> Tensor:
-    return paddle.maximum(x, x * slope)
+    return F.leaky_relu(x, slope) if paddle.in_dynamic_mode() else paddle.maximum(x, x * slope)
+
+
+def spread(small: Tensor, like: Tensor) -> Tensor:
+    """`small`, ready to broadcast against `like`.
+
+    Paddle's CPU kernels broadcast an element at a time, eight times slower than this copy.
+    """
+    eager_cpu = paddle.in_dynamic_mode() and like.place.is_cpu_place()
+    return small.expand(like.shape) if eager_cpu else small
+
+
+def length(x: Tensor, axis: int) -> int | Tensor:
+    """While tracing, the length of a time axis is known only as a tensor."""
+    return x.shape[axis] if x.shape[axis] >= 0 else paddle.shape(x)[axis]
 
 
 def pad_zeros(x: Tensor, axis: int, before: int, after: int) -> Tensor:

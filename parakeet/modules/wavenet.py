@@ -4,13 +4,21 @@ from paddle import Tensor, nn
 from paddle.nn import functional as F
 
 from parakeet.modules.conv import NormedConv
+from parakeet.modules.portable import spread
 
 
 class WaveNet(nn.Layer):
     def __init__(
-        self, channels: int, layers: int, size: int, dilation_rate: int, speaker_channels: int
+        self,
+        channels: int,
+        layers: int,
+        size: int,
+        dilation_rate: int,
+        speaker_channels: int,
+        dropout: float = 0.0,
     ) -> None:
         super().__init__()
+        self.dropout = nn.Dropout(dropout)
         self.convs = nn.LayerList(
             [NormedConv(channels, 2 * channels, size, dilation_rate**i) for i in range(layers)]
         )
@@ -24,7 +32,8 @@ class WaveNet(nn.Layer):
     def forward(self, x: Tensor, mask: Tensor, speaker: Tensor | None) -> Tensor:
         """x: [batch, channels, time]; speaker: [batch, speaker_channels, 1]"""
         layers = len(self.convs)
-        x, mask = x.unsqueeze(2), mask.unsqueeze(2)
+        x = x.unsqueeze(2)
+        mask = spread(mask.unsqueeze(2), x)
         offsets = (
             None
             if speaker is None
@@ -32,7 +41,7 @@ class WaveNet(nn.Layer):
         )
         total = None
         for index, (conv, output) in enumerate(zip(self.convs, self.outputs, strict=True)):
-            content, gate = conv.halves(x)
+            content, gate = map(self.dropout, conv.halves(x))
             if offsets is not None:
                 content, gate = content + offsets[2 * index], gate + offsets[2 * index + 1]
             gated = F.tanh(content) * F.sigmoid(gate)

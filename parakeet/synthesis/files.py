@@ -15,7 +15,11 @@ log = logging.getLogger(__name__)
 
 
 def vocode_files(
-    inputs: Sequence[Path], output: Path, load: Callable[[], Vocoder], **options: Any
+    inputs: Sequence[Path],
+    output: Path,
+    load: Callable[[], Vocoder],
+    mel_from: MelRecipe | None = None,
+    **options: Any,
 ) -> Iterator[Path]:
     """Vocodes mels and resynthesizes audio. The model loads only once the paths make sense."""
     jobs = plan(inputs, output, (".npy", *files.AUDIO_SUFFIXES), list(files.WRITTEN_FORMATS))
@@ -25,8 +29,8 @@ def vocode_files(
 
     def work(job: Job) -> None:
         if job.source.suffix.lower() == ".npy":
-            mel = vocoder.recipe.as_mel(files.read_array(job.source), job.source)
-            audio = vocoder.vocode(mel, **options)
+            mel = (mel_from or vocoder.recipe).as_mel(files.read_array(job.source), job.source)
+            audio = vocoder.vocode(vocoder.convert(mel, mel_from) if mel_from else mel, **options)
         else:
             audio = vocoder.resynthesize(read(job.source), vocoder.sample_rate, **options)
         files.write_audio(job.output, [audio], vocoder.sample_rate)

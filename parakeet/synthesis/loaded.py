@@ -38,6 +38,7 @@ class LoadedModel:
     def __init__(self, model: Model, runtime: Runtime) -> None:
         self.name = model.source
         self.config = model.config
+        self.recipe = model.config.data.recipe
         self.sample_rate = model.config.data.sample_rate
         self.hop_length = model.config.data.hop_length
         model, runners = model.without_scaffold(), []
@@ -57,6 +58,6 @@ class LoadedModel:
     def _finite(self, audio: Array) -> Array:
         if not np.isfinite(audio).all():
             raise ParakeetError(
-                f"{self.name} gave NaN or infinite audio; try less noise, or another checkpoint"
+                f"{self.name} gave NaN or infinite values; try less noise, or another checkpoint"
             )
         return audio

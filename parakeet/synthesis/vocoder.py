@@ -6,23 +6,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from parakeet.audio.conversion import check_conversion, convert_mel
+from parakeet.audio.mel import MelRecipe
 from parakeet.audio.signal import Array, as_audio, resample
-from parakeet.engine.runtime import Runtime
 from parakeet.errors import ParakeetError
-from parakeet.models.registry import Model
 from parakeet.synthesis.loaded import LoadedModel, check_ranges
 
 
 class Vocoder(LoadedModel):
     """A loaded vocoder. Audio is float32 with full scale at 1; mels are [n_mels, frames]."""
 
-    def __init__(self, model: Model, runtime: Runtime) -> None:
-        super().__init__(model, runtime)
-        self.recipe = model.config.data.recipe
-
     def mel(self, audio: ArrayLike, sample_rate: int) -> Array:
         """The mel of audio at any rate, in this checkpoint's recipe."""
         return self.recipe.mel(resample(as_audio(audio), sample_rate, self.sample_rate))
+
+    def convert(self, mel: ArrayLike, recipe: MelRecipe) -> Array:
+        """From a mel in another `recipe`, such as a loaded model's, to one in this checkpoint's."""
+        check_conversion(recipe, self.recipe, ("that recipe", self.name))
+        return convert_mel(recipe.as_mel(mel), recipe, self.recipe)
 
     def vocode(self, mel: ArrayLike, seed: int | None = 0, **options: Any) -> Array:
         """Exactly frames * hop samples: the chunks of `stream`, joined."""
@@ -32,7 +33,8 @@ class Vocoder(LoadedModel):
         """Yields audio as it is made. A `seed` of None gives other noise at each call.
 
         WaveFlow's options are `sigma`, the noise's deviation; `noise`, a latent [frames * hop] to
-        use as given; and `chunk_frames`. Griffin-Lim's is `steps`.
+        use as given; and `chunk_frames`. WaveGrad's are `steps` or `betas`; `noise`, the start and
+        then each draw, [steps, frames * hop]; and `chunk_frames`. Griffin-Lim's is `steps`.
         """
         options = self.check_options(seed, **options)
         rng = np.random.default_rng(seed)

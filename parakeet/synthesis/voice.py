@@ -1,7 +1,8 @@
 """Text to speech, whatever the model."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from parakeet.audio.conversion import convert_mel
 from parakeet.audio.signal import Array
 from parakeet.engine.runtime import Runtime
 from parakeet.errors import ParakeetError
@@ -17,6 +19,7 @@ from parakeet.models.interface import Delivery, Utterance
 from parakeet.models.registry import Model
 from parakeet.synthesis.loaded import LoadedModel, check_ranges
 from parakeet.synthesis.timestamps import Word
+from parakeet.synthesis.vocoder import Vocoder
 from parakeet.text.frontend import Frontend, Pause
 
 Speaker = str | int | ArrayLike | None
@@ -35,7 +38,13 @@ class Speech:
 @dataclass(frozen=True)
 class Inference:
     durations: np.ndarray  # frames for each id
-    audio: Array
+    mel: Array | None  # in the voice's own recipe, from a voice that needs a vocoder
+    _chunks: Iterable[Array] = dataclasses.field(repr=False)
+
+    @functools.cached_property
+    def audio(self) -> Array:
+        """A vocoder runs only once this is asked for."""
+        return np.concatenate(list(self._chunks))
 
 
 class Voice(LoadedModel):
@@ -48,8 +57,11 @@ class Voice(LoadedModel):
 
     config: VoiceConfig
 
-    def __init__(self, model: Model, runtime: Runtime) -> None:
+    def __init__(self, model: Model, runtime: Runtime, vocoder: Vocoder | None = None) -> None:
         super().__init__(model, runtime)
+        self.vocoder = vocoder
+        if vocoder:
+            self.sample_rate = vocoder.sample_rate
         self.speakers = self.config.model.speakers
         self._vectors = model.weights.get("speakers.weight")
         self._frontend = Frontend(self.config.text, self.config.data.language)
@@ -99,13 +111,20 @@ class Voice(LoadedModel):
             raise ParakeetError(f"ids run from {ids.min()} to {ids.max()}, not in 0 to {rows - 1}")
         delivery = self._delivery(speaker, speed, seed, **options)
         utterance = self._speak(ids, delivery, np.random.default_rng(seed))
-        return Inference(utterance.durations, np.concatenate(list(utterance.chunks)))
+        chunks = utterance.chunks if self.vocoder else list(utterance.chunks)
+        return Inference(utterance.durations, utterance.mel, chunks)
 
     def _speak(
         self, ids: Sequence[int] | np.ndarray, delivery: Delivery, rng: np.random.Generator
     ) -> Utterance:
         utterance = self._sampler.speak(np.asarray(ids, np.int64), delivery, rng)
-        return Utterance(utterance.durations, map(self._finite, utterance.chunks))
+        if self.vocoder is None:
+            return Utterance(utterance.durations, map(self._finite, utterance.chunks))
+        mel, seed = self._finite(utterance.mel), int(rng.integers(2**63))
+        return Utterance(utterance.durations, self._vocode(self.vocoder, mel, seed), mel)
+
+    def _vocode(self, vocoder: Vocoder, mel: Array, seed: int) -> Iterator[Array]:
+        yield from vocoder.stream(convert_mel(mel, self.recipe, vocoder.recipe), seed)
 
     def _chunks(
         self, parts: Iterator[Any], delivery: Delivery, rng: np.random.Generator
@@ -119,7 +138,10 @@ class Voice(LoadedModel):
             if isinstance(part, Pause):
                 continue
             utterance = self._speak(part.ids, delivery, rng)
-            edges = position + self.hop_length * np.concatenate([[0], utterance.durations.cumsum()])
+            frames = np.concatenate([[0], utterance.durations.cumsum()])
+            if utterance.mel is not None:  # Glow-TTS drops a last odd frame
+                frames = frames.clip(max=utterance.mel.shape[1])
+            edges = position + frames * self.hop_length * rate / self.recipe.sample_rate
             words = tuple(
                 Word(span.text, float(edges[span.start] / rate), float(edges[span.stop] / rate))
                 for span in part.words
@@ -127,8 +149,8 @@ class Voice(LoadedModel):
             )
             for audio in utterance.chunks:
                 yield Speech(audio, rate, words)
-                words = ()
-            position, gap = int(edges[-1]), SENTENCE_GAP / delivery.speed
+                position, words = position + len(audio), ()
+            gap = SENTENCE_GAP / delivery.speed
             delivery = dataclasses.replace(delivery, hurry=False)
 
     def _delivery(

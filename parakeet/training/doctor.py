@@ -16,6 +16,7 @@ from parakeet.engine import devices
 from parakeet.engine.runtime import Runtime, can_compile
 from parakeet.models.registry import TRAINABLE, Model, config_class, new_network, weights_of
 from parakeet.storage import cache_folder
+from parakeet.synthesis.aligner import Aligner
 from parakeet.synthesis.loading import start
 from parakeet.synthesis.vocoder import Vocoder
 from parakeet.synthesis.voice import Voice
@@ -84,9 +85,13 @@ def self_test(model: Model, device: str) -> Iterator[Finding]:
         yield _compare(subject, found, expected, HALF_TOLERANCE if half else TOLERANCE)
 
 
-def _sound(model: Vocoder | Voice) -> np.ndarray:
+def _sound(model: Vocoder | Voice | Aligner) -> np.ndarray:
+    if isinstance(model, Aligner):
+        rate = model.sample_rate
+        return np.array([model.align(probe_audio(rate, rate), rate, "as").score])
     if isinstance(model, Voice):
-        return model.infer(range(16), max_frames=16).audio
+        made = model.infer(range(16), max_frames=16)
+        return made.audio if made.mel is None else made.mel
     rate = model.sample_rate
     return model.resynthesize(probe_audio(rate // 2, rate), rate)
 
@@ -96,7 +101,7 @@ def gradients(model: Model, device: str, half: str | None) -> np.ndarray:
     devices.start_paddle(device, devices.usable_cores())
     import paddle
 
-    from parakeet.training.tasks import new_task
+    from parakeet.training.tasks import new_task, tensors
 
     network = model.network(scaffold=True)
     network.eval()  # no dropout, and noise from NumPy: each device would draw its own
@@ -106,14 +111,15 @@ def gradients(model: Model, device: str, half: str | None) -> np.ndarray:
         return paddle.to_tensor(rng.standard_normal(shape, np.float32))
 
     task = new_task(model.kind, model.config, network)
-    batch = {name: paddle.to_tensor(array) for name, array in task.probe().items()}
+    batch = tensors(task.probe())
     with (
         mock.patch("paddle.randn", randn),
         paddle.amp.auto_cast(bool(half), dtype=half or "float16"),
     ):
         loss = task.losses(batch, 1)["loss"]
     loss.backward()
-    return np.concatenate([p.grad.numpy().ravel() for p in network.parameters()])
+    found = [p.grad for p in network.parameters() if p.grad is not None]
+    return np.concatenate([gradient.numpy().ravel() for gradient in found])
 
 
 def _compare(subject: str, found: np.ndarray, expected: np.ndarray, tolerance: float) -> Finding:

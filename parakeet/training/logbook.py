@@ -34,20 +34,24 @@ class Logbook:
         self._append(*(records.scalar(tag, x, step, _now()) for tag, x in values.items()))
 
     def preview(self, name: str, preview: Preview, step: int) -> None:
-        """Both sounds, and one picture: the recording's mel above the generated audio's."""
-        sounds = {
-            "recording": preview.recording.clip(-1, 1),
-            "generated": np.nan_to_num(preview.generated).clip(-1, 1),
-        }
-        floor = np.log(FLOOR)
-        longest = max(map(len, sounds.values()))
-        padded = (np.pad(sound, (0, longest - len(sound))) for sound in sounds.values())
-        top, bottom = (self.recipe.log_mel(sound)[::-1] for sound in padded)
-        mels = np.vstack([top, np.full_like(top[:2], np.inf), bottom]).repeat(2, 0).repeat(2, 1)
-        picture = colormaps["magma"]((mels - floor) / (2 - floor), bytes=True)[..., :3]
+        """The sounds; the recording's mel above the generated audio's; and the alignment."""
+        sounds = {"recording": preview.recording.clip(-1, 1)}
+        if preview.generated is not None:
+            sounds["generated"] = np.nan_to_num(preview.generated).clip(-1, 1)
+        longest, floor = max(map(len, sounds.values())), np.log(FLOOR)
+        rows = []
+        for sound in sounds.values():
+            mel = self.recipe.log_mel(np.pad(sound, (0, longest - len(sound))))[::-1]
+            rows += [(mel - floor) / (2 - floor), np.ones_like(mel[:2])]
+        pictures = {" above ".join(sounds): np.vstack(rows[:-1])}
+        if preview.path is not None:
+            pictures["alignment"] = preview.path[::-1].astype(float)
         rate = self.recipe.sample_rate
         self._append(
-            records.image(f"{name}/recording above generated", picture, step, _now()),
+            *(
+                records.image(f"{name}/{tag}", _colours(x), step, _now())
+                for tag, x in pictures.items()
+            ),
             *(records.audio(f"{name}/{tag}", x, rate, step, _now()) for tag, x in sounds.items()),
         )
 
@@ -55,6 +59,10 @@ class Logbook:
         encoded = (entry.SerializeToString() for entry in entries)
         with self.path.open("ab") as file:
             file.write(b"".join(LENGTH.pack(len(data)) + data for data in encoded))
+
+
+def _colours(values: np.ndarray) -> np.ndarray:
+    return colormaps["magma"](values.repeat(2, 0).repeat(2, 1), bytes=True)[..., :3]
 
 
 def _now() -> int:

@@ -14,7 +14,6 @@ from statistics import fmean
 
 import numpy as np
 import paddle
-from paddle import Tensor
 from tqdm import tqdm
 
 from parakeet.audio.signal import Array
@@ -26,13 +25,14 @@ from parakeet.storage import fingerprint
 from parakeet.training.cluster import STOP_SIGNALS, Cluster
 from parakeet.training.logbook import Logbook
 from parakeet.training.run_folder import UNREADY, RunFolder
-from parakeet.training.tasks import Batch, new_task
+from parakeet.training.tasks import Batch, new_task, tensors
 from parakeet.training.updater import Outcome, Updater, half_precision
 
 log = logging.getLogger(__name__)
 
 MAX_DIVERGED = 10  # updates in a row
 PREVIEWS = 2
+KEPT = "task/"
 QUIET_SECONDS = 30  # between lines of progress, where there is no terminal for a bar
 
 
@@ -58,11 +58,16 @@ class Trainer:
             self.progress["fresh"] = sorted(parts - start.model.scaffold_parts)
         fresh = self.progress.get("fresh", [])
         cluster.align(self.network)
-        self.task = new_task(self.kind, self.config, self.network, fresh)
+        self.task = new_task(self.kind, self.config, self.network, self.progress)
+        if self.step == 0:
+            self.task.begin(data.train)
+        self.task.kept |= {
+            n.removeprefix(KEPT): x for n, x in start.state.items() if n.startswith(KEPT)
+        }
         if self.step < (frozen := self.task.frozen_until):
             short = ", which is past training.max_iteration" * (frozen >= training.max_iteration)
             log.warning(
-                "the voice came without its %s, so it is frozen until step %d%s",
+                "the voice came without its %s, so it learns from the corpus only after step %d%s",
                 *(", ".join(fresh), frozen, short),
             )
         self.half = half_precision(training, device)
@@ -117,7 +122,7 @@ class Trainer:
     def _update(self, clips: str, batch: Batch) -> Outcome:
         self.step += 1
         self._seed(self.step)
-        losses = functools.partial(self.task.losses, _tensors(batch), self.step)
+        losses = functools.partial(self.task.losses, tensors(batch), self.step)
         stop = bool(self.signal) or self.cluster.abandoned()
         outcome = self.updater.update(losses, self.step, stop)
         if outcome.applied:
@@ -172,7 +177,7 @@ class Trainer:
         with self.updater.averaged():
             for start in range(0, len(examples), size):
                 part = examples[start : start + size]
-                for name, loss in self.task.losses(_tensors(self.task.batch(part)), None).items():
+                for name, loss in self.task.losses(tensors(self.task.batch(part)), None).items():
                     scores[name] += loss.item() * len(part) / len(examples)
             for number, preview in enumerate(self.task.previews(clips[:PREVIEWS]), 1):
                 self.logbook.preview(f"valid {number}", preview, self.step)
@@ -193,6 +198,7 @@ class Trainer:
             return
         model, unready = self._model()
         state = self.updater.state() | {UNREADY + name: x for name, x in unready.items()}
+        state |= {KEPT + name: x for name, x in self.task.kept.items()}
         if self.diverged or not all(np.isfinite(x).all() for x in (model.weights | state).values()):
             log.warning("step %d is not saved: its weights may be ruined", self.step)
             return
@@ -225,7 +231,3 @@ class Trainer:
         finally:
             for number, handler in before.items():
                 signal.signal(number, handler)
-
-
-def _tensors(batch: Batch) -> dict[str, Tensor]:
-    return {name: paddle.to_tensor(array) for name, array in batch.items()}

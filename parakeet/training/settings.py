@@ -14,7 +14,13 @@ from parakeet.yaml_file import parse_yaml, read_yaml
 log = logging.getLogger(__name__)
 
 # Training fills these in, so a checkpoint knows them better than the file that it began with.
-FROM_CORPUS = ("text.symbols", "model.n_symbols", "model.speakers", "model.speaker_channels")
+FROM_CORPUS = (
+    "text.symbols",
+    "model.n_symbols",
+    "model.speakers",
+    "model.speaker_channels",
+    "model.phones",
+)
 
 
 def resolve_config(

@@ -7,19 +7,27 @@ import logging
 import platform
 import tempfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from parakeet.checkpoints.format import Checkpoint, read_checkpoint, write_checkpoint
 from parakeet.checkpoints.sources import Source, open_model
 from parakeet.data.batches import Split, split
 from parakeet.data.corpus import Clip, read_corpus
-from parakeet.engine.devices import choose_device, idle_gpu_advice, start_paddle, usable_cores
+from parakeet.engine.devices import (
+    choose_device,
+    idle_gpu_advice,
+    import_paddle,
+    start_paddle,
+    usable_cores,
+)
 from parakeet.errors import ParakeetError
+from parakeet.models.aligner.config import AlignerConfig
 from parakeet.models.config import Config, VoiceConfig
 from parakeet.models.registry import TRAINABLE, Model
 from parakeet.storage import fingerprint
 from parakeet.training.cluster import Cluster
+from parakeet.training.phones import fit_aligner, read_aligner_corpus
 from parakeet.training.run_folder import RunFolder
 from parakeet.training.settings import resolve_config
 from parakeet.training.voices import fit_voice, read_voice_corpus
@@ -36,8 +44,12 @@ def train(
     init: Source | None = None,
     device: str = "auto",
     threads: int | None = None,
+    only: list[Clip] | None = None,
 ) -> int:
-    """Trains as one process, or as one of a launcher's. Returns an exit status."""
+    """Trains as one process, or as one of a launcher's. Returns an exit status.
+
+    `only` gives the aligner clips that are checked already, in place of all of `data`.
+    """
     if kind not in TRAINABLE:
         raise ParakeetError(f"{kind} is not a model to train; choose from {', '.join(TRAINABLE)}")
     cluster, run = Cluster(), RunFolder(output)
@@ -50,7 +62,7 @@ def train(
         start, clips = None, None
         if cluster.leads:  # it checks everything first, so that a mistake is reported once
             stack.enter_context(run.locked())
-            start, clips = _starting_point(kind, data, run, config, opts, init)
+            start, clips = _starting_point(kind, data, run, config, opts, init, only)
             _check_batch(start.model.config, cluster)
         start_paddle(device, threads)
         cluster.connect()
@@ -66,6 +78,8 @@ def train(
         parts = split(clips, settings.data.valid_size)
         _describe(clips, parts, settings)
         _keep_freed_memory()
+        if device == "cpu":
+            stack.enter_context(_copying_slices())
         from parakeet.training.loop import Trainer  # imports Paddle, which must be set up first
 
         trainer = Trainer(start, parts, run, cluster, device)
@@ -88,6 +102,7 @@ def _starting_point(
     file: Path | None,
     opts: Sequence[str],
     init: Source | None,
+    only: list[Clip] | None,
 ) -> tuple[Checkpoint, list[Clip]]:
     resumed = run.latest()
     # Once a run has begun it knows its own network, and the file it began from may be gone.
@@ -95,9 +110,11 @@ def _starting_point(
     config = resolve_config(kind, file, opts, initial, resumed.model if resumed else None)
     start = resumed or Checkpoint(initial or Model(kind, config, {}), {"step": 0})
     model = dataclasses.replace(start.model, config=config)
-    clips, symbols = _read_clips(data, config)
+    clips, symbols = (only, set()) if only else _read_clips(data, config)
     if isinstance(config, VoiceConfig):
         model = fit_voice(model, clips, symbols, bool(resumed))
+    elif isinstance(config, AlignerConfig):
+        model = fit_aligner(model, clips, bool(resumed))
     corpus = _identify(clips)
     if resumed:
         if resumed.progress["corpus"] != corpus:
@@ -109,6 +126,8 @@ def _starting_point(
 def _read_clips(data: Path, config: Config) -> tuple[list[Clip], set[str]]:
     if isinstance(config, VoiceConfig):
         return read_voice_corpus(data, config)
+    if isinstance(config, AlignerConfig):
+        return read_aligner_corpus(data, config), set()
     return read_corpus(data), set()
 
 
@@ -145,6 +164,18 @@ def _describe(clips: list[Clip], parts: Split, config: Config) -> None:
     if others := Counter(clip.sample_rate for clip in clips if clip.sample_rate != rate):
         counts = ", ".join(f"{count} at {other} Hz" for other, count in others.items())
         log.info("resampling clips to %d Hz: %s", rate, counts)
+
+
+@contextlib.contextmanager
+def _copying_slices() -> Iterator[None]:
+    """Paddle's slices and transposes are views, whose CPU gradients are slower than copies'."""
+    paddle, flag = import_paddle(), "FLAGS_use_stride_kernel"
+    before = paddle.get_flags([flag])
+    paddle.set_flags({flag: False})
+    try:
+        yield
+    finally:
+        paddle.set_flags(before)
 
 
 def _keep_freed_memory() -> None:

@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from parakeet.data.corpus import Clip, read_corpus
 from parakeet.data.utterances import read_d_vector
 from parakeet.engine.devices import import_paddle
 from parakeet.errors import ParakeetError
-from parakeet.models.config import VoiceConfig
+from parakeet.models.config import Config, TranscribedDataConfig, VoiceConfig
 from parakeet.models.registry import Model, new_network, scaffold_part, weights_of
 from parakeet.text.frontend import Frontend
 
@@ -24,25 +25,27 @@ UNNAMED = "new"  # the speaker of a corpus that names none, in a voice that has 
 
 def read_voice_corpus(folder: Path, config: VoiceConfig) -> tuple[list[Clip], set[str]]:
     """The clips to train on, and the symbols that their texts need."""
-    data = config.data
     symbols: set[str] = set()
-    frontend = Frontend(config.text, data.language)
+    frontend = Frontend(config.text, config.data.language)
 
-    def check(clip: Clip) -> str | None:
+    def tokens(clip: Clip) -> int:
         nonlocal frontend
-        if clip.seconds > data.max_seconds:
-            return None
-        try:
-            if not (needed := frontend.symbols(clip.text)) <= symbols:
-                symbols.update(needed)
-                frontend = Frontend(config.text.with_symbols(symbols), data.language)
-            tokens = len(frontend.encode(clip.text))
-            if config.model.d_vectors:
-                read_d_vector(clip, config.model.speaker_channels)
-        except ParakeetError as error:
-            return str(error)
+        if not (needed := frontend.symbols(clip.text)) <= symbols:
+            symbols.update(needed)
+            frontend = Frontend(config.text.with_symbols(symbols), config.data.language)
+        if config.model.d_vectors:
+            read_d_vector(clip, config.model.speaker_channels)
+        return len(frontend.encode(clip.text))
+
+    return read_short_clips(folder, config.data, tokens), symbols
+
+
+def read_short_clips(
+    folder: Path, data: TranscribedDataConfig, count_tokens: Callable[[Clip], int]
+) -> list[Clip]:
+    def check(clip: Clip) -> str | None:
         frames = math.floor(clip.seconds * data.sample_rate / data.hop_length)
-        if tokens > frames:
+        if clip.seconds <= data.max_seconds and (tokens := count_tokens(clip)) > frames:
             return f"{clip.id} has {tokens} tokens but only {frames} frames; is this its text?"
         return None
 
@@ -53,7 +56,7 @@ def read_voice_corpus(folder: Path, config: VoiceConfig) -> tuple[list[Clip], se
         raise ParakeetError(f"every clip in {folder} is longer than {limit}; cut them by sentence")
     if long := [clip.id for clip in clips if clip.seconds > data.max_seconds]:
         log.info("leaving out %d clips longer than %s: %s", len(long), limit, ", ".join(long[:5]))
-    return short, symbols
+    return short
 
 
 def fit_voice(model: Model, clips: list[Clip], symbols: set[str], resuming: bool) -> Model:
@@ -81,16 +84,18 @@ def fit_voice(model: Model, clips: list[Clip], symbols: set[str], resuming: bool
             "the corpus now has speakers or symbols that this run has no rows for. Pass the run as "
             "--init, and choose a new --output"
         )
-    return _grown(model, config)
+    return grown(model, config)
 
 
-def _grown(model: Model, config: VoiceConfig) -> Model:
+def grown(model: Model, config: Config) -> Model:
     """The same voice in a larger network: new rows are the old ones' mean, new layers silent."""
     import_paddle().seed(config.training.seed)
     model.network()  # refuses tensors that do not fit
     parts, weights = (None, *model.scaffold_parts), {}
     for name, new in weights_of(new_network(model.kind, config, len(parts) > 1)).items():
         if (old := model.weights.get(name)) is not None:
+            if old.shape[1:] != new.shape[1:]:  # a kernel that now also takes the speaker
+                old = np.pad(old, [(0, b - a) for a, b in zip(old.shape, new.shape, strict=True)])
             spare = np.broadcast_to(old.mean(axis=0), new[len(old) :].shape)
             weights[name] = np.concatenate([old, spare])
         elif scaffold_part(name) in parts:

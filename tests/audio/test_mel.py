@@ -27,7 +27,9 @@ def test_mel_matches_librosa(recipe):
         sr=recipe.sample_rate,
         center=False,
         power=1,
-        **recipe.model_dump(exclude={"sample_rate", "peak"}),
+        **recipe.model_dump(
+            include={"n_fft", "win_length", "hop_length", "fmin", "fmax", "n_mels"}
+        ),
     )
     np.testing.assert_allclose(np.exp(recipe.mel(audio)), expected.clip(min=1e-5), atol=1e-5)
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from parakeet.audio.signal import windows
 from parakeet.models import VITS
 from parakeet.models.registry import new_network
-from parakeet.models.vits import loss
 from parakeet.models.vits.durations import transform
 from parakeet.models.vits.spline import BINS, Spline
+from parakeet.modules.gaussian import log_densities
 from tests.voices import tiny_voice
 
 
@@ -113,7 +113,7 @@ def test_alignment_scores_are_log_densities():
     mean, log_scale = np.split(prior.numpy()[0, :, :, None], 2)
     density = np.exp(-0.5 * ((z.numpy()[0, :, None] - mean) / np.exp(log_scale)) ** 2 - log_scale)
     expected = np.log(density / np.sqrt(2 * np.pi)).sum(axis=0)
-    np.testing.assert_allclose(loss.alignment_scores(z, prior).numpy()[0], expected, atol=1e-4)
+    np.testing.assert_allclose(log_densities(z, prior).numpy()[0], expected, atol=1e-4)
 
 
 def test_the_papers_model_has_its_size():

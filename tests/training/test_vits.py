@@ -9,8 +9,9 @@ import parakeet
 from parakeet.checkpoints.sources import open_model
 from parakeet.models import VITSConfig
 from parakeet.training.settings import resolve_config
-from parakeet.training.tasks import new_task
-from tests.support import COMMAND, REFERENCE, ROOT, needs_gpu, run, write_sound
+from parakeet.training.tasks import new_task, vits
+from parakeet.training.tasks.vits_imitation import pitch_ratio
+from tests.support import COMMAND, REFERENCE, ROOT, needs_gpu, run, train_arguments, write_sound
 from tests.training.support import assert_same_weights, logged
 from tests.voices import NETWORK, SCAFFOLD, tiny_voice
 
@@ -33,12 +34,10 @@ def training(folder, output, steps, init=None, **settings):
     opts |= {"data.batch_size": 2, "data.clip_frames": 8, "training.log_interval": 1}
     opts |= {"training.max_iteration": steps, "training.lr": 1e-3}
     opts |= {key.replace("__", "."): value for key, value in settings.items()}
-    flags = ["--data", folder, "--output", output, "--device", "cpu", "--threads", 1]
-    flags += ["--init", init] if init else []
-    return ["train", "vits", *flags, "--opts", *(x for pair in opts.items() for x in pair)]
+    return train_arguments("vits", folder, output, opts, init)
 
 
-STAGES = {"training__imitation_steps": 2, "training__frozen_steps": 2}
+STAGES = {"training__imitation_steps": 2, "training__frozen_steps": 2, "training__decoder_steps": 1}
 
 
 @pytest.mark.parametrize("stochastic", [True, False])
@@ -52,22 +51,36 @@ def test_a_new_voice_learns_and_speaks(cli, folder, tmp_path, stochastic):
     assert parakeet.load(tmp_path / "checkpoints", engine="paddle").say("Hello fox.").audio.any()
 
 
-def test_fine_tuning_thaws_the_voice_last_and_resumes_at_any_stage(
-    cli, folder, voice_file, tmp_path
+@pytest.mark.parametrize("ratio", [1.0, 1.5])
+def test_fine_tuning_thaws_the_voice_part_by_part_and_resumes_at_any_stage(
+    cli, folder, voice_file, tmp_path, monkeypatch, ratio
 ):
+    monkeypatch.setattr(vits, "pitch_ratio", lambda *_: ratio)  # random weights have no pitch
     voice, parts, whole = open_model(voice_file), tmp_path / "parts", tmp_path / "whole"
     for steps in range(1, 7):
         result = cli(*training(folder, parts, steps, voice_file, **STAGES))
         assert result.status == 0, result.err
         weights = open_model(parts).weights
-        same = all(np.array_equal(weights[name], x) for name, x in voice.weights.items())
-        assert same == (steps <= 4)
+        moved = {name for name, x in voice.weights.items() if (weights[name] != x).any()}
+        if steps <= 4:
+            assert moved == (set() if ratio == 1 else {"decoder.pre.weight", "decoder.pre.bias"})
+        else:
+            rest = {"text_encoder", "flow", "duration_predictor"} if steps == 6 else set()
+            assert {name.split(".")[0] for name in moved} == {"decoder", *rest}
         assert ("past training.max_iteration" in result.err) == (steps <= 4)
         assert bool(open_model(parts).scaffold_parts) == (steps >= 4)
     assert [record.id for record in logged(parts, "train/imitation")] == [1, 2]
     assert [record.id for record in logged(parts, "train/adversarial")] == [5, 6]
     cli(*training(folder, whole, 6, voice_file, **STAGES))
     assert_same_weights(parts, whole)
+    flow_step = np.abs(weights["flow.0.pre.weight"] - voice.weights["flow.0.pre.weight"]).max()
+    assert flow_step < 3 * 0.1 * logged(parts, "train/learning_rate")[-1].value
+
+
+@pytest.mark.parametrize(("hz", "ratio"), [(180, 1.5), (125, 1), (70, 70 / 120), (400, 2), (0, 1)])
+def test_how_far_the_pitch_moves(hz, ratio):
+    voice, corpus = (np.sin(2 * np.pi * x * np.arange(8000) / 16000) for x in (120, hz))
+    assert pitch_ratio([voice], [corpus], 16000) == pytest.approx(ratio, rel=0.01)
 
 
 def test_each_side_of_the_contest_moves_only_its_own_weights():

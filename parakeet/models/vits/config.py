@@ -1,10 +1,9 @@
 """VITS's settings. The defaults are the paper's LJ Speech model."""
 
 import math
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 from pydantic import (
-    AfterValidator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -13,22 +12,15 @@ from pydantic import (
 )
 
 from parakeet.models.config import (
+    Dropout,
+    Odd,
     TrainingConfig,
     VoiceConfig,
     VoiceDataConfig,
     VoiceNetworkConfig,
+    check_heads,
 )
 from parakeet.schema import Settings
-
-
-def _odd(size: int) -> int:
-    if size % 2 == 0:
-        raise ValueError(f"the kernel size {size} must be odd")
-    return size
-
-
-Odd = Annotated[PositiveInt, AfterValidator(_odd)]
-Dropout = Annotated[float, Field(ge=0, lt=1)]
 
 
 class NetworkConfig(VoiceNetworkConfig):
@@ -90,11 +82,7 @@ class NetworkConfig(VoiceNetworkConfig):
             raise ValueError("model.block_dilations needs one list for each of block_kernel_sizes")
         if self.decoder_channels < 2 ** len(factors):
             raise ValueError(f"model.decoder_channels is halved {len(factors)} times; use more")
-        if self.channels % self.encoder_heads:
-            raise ValueError(
-                f"model.channels ({self.channels}) must be a multiple of model.encoder_heads "
-                f"({self.encoder_heads})"
-            )
+        check_heads(self.channels, self.encoder_heads)
         return self
 
 
@@ -114,10 +102,14 @@ class VITSTrainingConfig(TrainingConfig):
     encoder_dropout: Dropout = 0.1
     duration_dropout: Dropout = 0.5
     mel_weight: NonNegativeFloat = 45.0
-    # If --init lacks the posterior encoder or the discriminators, the voice stays frozen for
-    # these two stages: the encoder learns from the voice's own speech, then from the corpus.
+    # If --init lacks the posterior encoder or the discriminators, they catch up in two stages:
+    # the encoder learns from the voice's own speech, then both learn from the corpus.
     imitation_steps: NonNegativeInt = 2000
     frozen_steps: NonNegativeInt = 1000
+    # A young encoder would teach the text encoder and the flow to mumble. So the decoder joins in
+    # first, and the rest of the voice later, at a lower rate.
+    decoder_steps: NonNegativeInt = 4000
+    prior_lr_factor: float = Field(default=0.1, gt=0)
     thaw_steps: NonNegativeInt = 200  # over which the learning rate rises after each stage
     imitation_lr_factor: float = Field(default=5.0, gt=0)
 

@@ -1,23 +1,9 @@
 """The terms of VITS's objective (section 2)."""
 
-import math
-
 from paddle import Tensor
 
 from parakeet.models.vits.scaffold import Verdict
-
-
-def alignment_scores(z: Tensor, prior: Tensor) -> Tensor:
-    """The log-density of each frame of z under each token's prior: [batch, tokens, frames]."""
-    mean, log_scale = prior.transpose([0, 2, 1]).chunk(2, axis=2)
-    precision = (-2 * log_scale).exp()
-    constant = -0.5 * (math.log(2 * math.pi) + mean * mean * precision) - log_scale
-    return constant.sum(axis=2, keepdim=True) + (mean * precision) @ z - 0.5 * precision @ (z * z)
-
-
-def surprise(z: Tensor, mean: Tensor, log_scale: Tensor) -> Tensor:
-    """A Gaussian's negative log-density, less its constant."""
-    return log_scale + 0.5 * ((z - mean) * (-log_scale).exp()).square()
+from parakeet.modules.gaussian import surprise
 
 
 def kl_loss(z: Tensor, posterior_log_scale: Tensor, prior: Tensor, mask: Tensor) -> Tensor:

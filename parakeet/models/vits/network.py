@@ -4,7 +4,6 @@ import paddle
 from paddle import Tensor, nn
 from paddle.nn.initializer import Normal
 
-from parakeet.alignment import expand
 from parakeet.models.vits.config import NetworkConfig, VITSConfig
 from parakeet.models.vits.decoder import Decoder
 from parakeet.models.vits.durations import StochasticDurationPredictor
@@ -130,9 +129,3 @@ class VITS(nn.Layer):
     def decode(self, z: Tensor, speaker: Tensor | None = None) -> Tensor:
         """[batch, latent_channels, frames] -> [batch, frames * hop]"""
         return self.decoder(z, speaker)
-
-
-def draw_prior(prior: Tensor, durations: Tensor, noise_scale: float) -> Tensor:
-    """prior: [batch, 2 * latent_channels, tokens] -> [batch, latent_channels, frames]"""
-    mean, log_scale = expand(prior, durations).chunk(2, axis=1)
-    return mean + noise_scale * log_scale.exp() * paddle.randn(mean.shape)

@@ -1,65 +1,124 @@
 """VITS learns as a variational autoencoder, against discriminators.
 
 A published voice often comes without the parts that only training needs. Trained beside new ones,
-it would fall apart, so it stays frozen while they catch up.
+it would fall apart, so it waits while they catch up.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+import logging
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import paddle
-from paddle import Tensor, nn
+from paddle import Tensor
 
-from parakeet.alignment import expand, search_durations, sequence_mask
+from parakeet.alignment import expand
 from parakeet.data.batches import Example
 from parakeet.data.corpus import Clip
-from parakeet.data.utterances import Utterances
 from parakeet.models.vits import loss
 from parakeet.models.vits.config import VITSConfig
-from parakeet.models.vits.network import VITS, draw_prior
+from parakeet.models.vits.network import VITS
+from parakeet.modules.gaussian import draw_frames, log_densities
 from parakeet.training.spectral import Spectrogram
-from parakeet.training.tasks import Batch, Preview
+from parakeet.training.tasks import Batch, Preview, learns
+from parakeet.training.tasks.aligned import VoiceTask, mask_of, whole_frames
+from parakeet.training.tasks.vits_imitation import Imitation, pitch_ratio
 
-IMITATED_FRAMES = 192  # of each sentence
+log = logging.getLogger(__name__)
+
+IMITATED_FRAMES = 128  # of each sentence
+PITCH_CLIPS = 8  # whose pitch is measured, as recorded and as the voice says them
+GLIDE = 0.7  # the share of the imitation in which the pitch moves; in the rest it settles
 
 
-class VITSTask:
-    def __init__(self, config: VITSConfig, network: VITS, fresh: Collection[str]) -> None:
-        self.config, self.network, self.scaffold = config, network, network.scaffold
-        self.utterances = Utterances(config)
-        self.spectrogram = Spectrogram(config.data.recipe)
-        self.yardstick: object = (config.data.clip_frames, config.training.mel_weight)
+class VITSTask(VoiceTask):
+    config: VITSConfig
+
+    def __init__(self, config: VITSConfig, network: VITS, notes: dict[str, Any]) -> None:
+        super().__init__(config, network, notes)
+        self.scaffold, fresh = network.scaffold, notes.get("fresh", [])
+        self.spectrogram, self.imitation = Spectrogram(self.recipe), Imitation(network, self.recipe)
+        self.yardstick = (config.data.clip_frames, config.training.mel_weight)
         # The duration posterior waits for the thaw. It starts near enough, and through a frozen
         # predictor's steep splines its gradients are so noisy that its loss climbs.
         self.catching_up = [getattr(self.scaffold, part) for part in fresh if part != "durations"]
         self.imitates_until = config.training.imitation_steps * ("posterior" in fresh)
         self.frozen_until = self.imitates_until + config.training.frozen_steps * bool(fresh)
 
+    @property
+    def cautious(self) -> bool:
+        """Whether `begin` found that the posterior encoder starts from nothing."""
+        return "pitch_ratio" in self.notes
+
+    @property
+    def decoder_until(self) -> int:
+        return self.frozen_until + self.config.training.decoder_steps * (self.cautious)
+
+    @paddle.no_grad()
+    def begin(self, clips: Sequence[Clip]) -> None:
+        if "posterior" not in self.notes.get("fresh", []):
+            return
+        ratio = 1.0
+        if (
+            self.imitates_until and not self.config.model.speaker_channels
+        ):  # speakers share the layer
+            batches = [self.one(clip) for clip in clips[:: math.ceil(len(clips) / PITCH_CLIPS)]]
+            corpus = [batch["audio"][0].numpy() for batch in batches]
+            ratio = pitch_ratio(list(map(self._say, batches)), corpus, self.recipe.sample_rate)
+        self.notes["pitch_ratio"] = ratio
+        if ratio != 1:
+            self.kept = self.imitation.first_layer()
+            log.info("the voice's pitch glides to %.2f times its own, toward the corpus's", ratio)
+
     def probe(self) -> Batch:
-        return self.utterances.probe()
+        return self._with_crops(super().probe(), [np.random.default_rng(0)])
 
     def batch(self, examples: Sequence[Example]) -> Batch:
-        return self.utterances.batch(examples)
+        return self._with_crops(super().batch(examples), [example.rng for example in examples])
+
+    def _with_crops(self, batch: Batch, rngs: list[np.random.Generator]) -> Batch:
+        """Adds a random crop of each clip, and the numbers of its frames."""
+        hop, size = self.recipe.hop_length, self.config.data.clip_frames
+        audio = np.pad(batch["audio"], [(0, 0), (0, max(size * hop - batch["audio"].shape[1], 0))])
+        pairs = zip(batch["frame_lengths"], rngs, strict=True)
+        starts = [rng.integers(max(frames - size, 0) + 1) for frames, rng in pairs]
+        crops = [x[start * hop :][: size * hop] for x, start in zip(audio, starts, strict=True)]
+        numbers = np.add.outer(starts, np.arange(size)).astype(np.int64)
+        return batch | {"audio": audio, "crop": np.stack(crops), "crop_frames": numbers}
 
     def optimizer(self) -> paddle.optimizer.Optimizer:
         rate, parameters = self.config.training.lr, self.network.parameters()
+        if self.cautious:
+            for part in (
+                self.network.text_encoder,
+                self.network.flow,
+                self.network.duration_predictor,
+            ):
+                for parameter in part.parameters():
+                    parameter.optimize_attr["learning_rate"] = self.config.training.prior_lr_factor
         return paddle.optimizer.AdamW(rate, 0.8, 0.99, 1e-9, parameters, weight_decay=0.01)
 
     def pace(self, step: int) -> float:
         """Each later stage starts slowly: Adam's step sizes still suit the last one's gradients."""
         training = self.config.training
         if step <= self.imitates_until:
-            return training.imitation_lr_factor
-        began = self.frozen_until if step > self.frozen_until else self.imitates_until
+            settling = (1 - step / self.imitates_until) / (1 - GLIDE) if self.kept else 1
+            return training.imitation_lr_factor * min(1, max(settling, 0.1))
+        ends = (self.imitates_until, self.frozen_until, self.decoder_until)
+        began = max(end for end in ends if end < step)
         return min(1, (step - began) / (training.thaw_steps or 1)) if began else 1
 
     def losses(self, batch: dict[str, Tensor], step: int | None) -> dict[str, Tensor]:
         frozen = step is not None and step <= self.frozen_until
-        _learns(self.network, not frozen)
+        whole = step is None or step > self.decoder_until
+        learns(self.network, whole)
+        for part in (self.network.decoder, self.scaffold.discriminator):
+            learns(part, not frozen)
         for part in self.catching_up:
-            _learns(part, True)
+            learns(part, True)
         if step is not None and step <= self.imitates_until:
-            return self._imitation(batch)
+            return self._imitation(batch, step)
 
         terms, generated = self._autoencoder(batch)
         total = self.config.training.mel_weight * terms["mel"] + terms["kl"] + terms["duration"]
@@ -71,19 +130,17 @@ class VITSTask:
         return {"loss": total} | terms
 
     def _autoencoder(self, batch: dict[str, Tensor]) -> tuple[dict[str, Tensor], Tensor]:
-        network, speaker = self.network, self._speaker(batch)
-        text_mask = _mask(batch["token_lengths"], batch["ids"].shape[1])
+        network, speaker = self.network, self.speaker(batch)
+        text_mask = self.text_mask(batch)
         hidden, prior = network.text_encoder(batch["ids"], text_mask)
 
         spectrum = self.spectrogram.magnitudes(batch["audio"])
-        mask = _mask(batch["frame_lengths"], spectrum.shape[2])
+        mask = mask_of(batch["frame_lengths"], spectrum.shape[2])
         mean, log_scale = self.scaffold.posterior(spectrum, mask, speaker)
         z = (mean + log_scale.exp() * paddle.randn(mean.shape)) * mask
         flowed = network.flow(z, mask, speaker)
         with paddle.no_grad(), paddle.amp.auto_cast(enable=False):
-            # A NaN is left for the loop to find in the loss, so that it skips the update.
-            scores = paddle.nan_to_num(loss.alignment_scores(flowed, prior), 0, 0, 0)
-            durations = search_durations(scores, batch["token_lengths"], batch["frame_lengths"])
+            durations = self.search(log_densities(flowed, prior), batch)
         by_frame = expand(prior, durations)
         kept = slice(by_frame.shape[2])  # a batch of short clips is padded to one crop
 
@@ -119,59 +176,52 @@ class VITSTask:
         real, fake = ([judge(x) for judge in judges] for x in (recording, generated.detach()))
         terms = {"discriminator": loss.discriminator_loss(real, fake)}
         if not frozen:
-            _learns(judges, False)
+            learns(judges, False)
             fake = [judge(generated) for judge in judges]
-            _learns(judges, True)
+            learns(judges, True)
             terms["adversarial"] = loss.adversarial_loss(fake)
             terms["feature"] = loss.feature_loss(real, fake)
         return terms
 
-    def _imitation(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        """The voice speaks, and the posterior encoder learns which latent made the sound."""
-        speaker = self._speaker(batch)
+    def _imitation(self, batch: dict[str, Tensor], step: int) -> dict[str, Tensor]:
+        speaker, imitation = self.speaker(batch), self.imitation
         with paddle.no_grad():
             z, mask = self._latent(batch, speaker, 1.0, IMITATED_FRAMES)
-            spectrum = self.spectrogram.magnitudes(self.network.decode(z, speaker))
-        surprise = loss.surprise(z, *self.scaffold.posterior(spectrum, mask, speaker))
-        imitation = (surprise * mask).sum() / mask.sum()
-        return {"loss": imitation, "imitation": imitation}
+            if not self.kept:
+                sound = self.network.decode(z, speaker)
+            else:
+                share = min(1, step / (GLIDE * self.imitates_until))
+                sound = imitation.moved_sound(z, self.kept, self.notes["pitch_ratio"] ** share)
+        terms = {"imitation": imitation.posterior_loss(z, mask, sound, speaker)}
+        if self.kept:
+            learns(self.network.decoder.pre, True)
+            size = min(self.config.data.clip_frames, z.shape[2])
+            room = (mask.sum([1, 2]) - size).clip(min=0) + 1
+            starts = (paddle.rand(room.shape) * room).astype("int64").clip(max=z.shape[2] - size)
+            terms["pitch"] = imitation.pitch_loss(z, sound, starts.tolist(), size)
+        return {"loss": paddle.add_n(list(terms.values()))} | terms
 
     def _latent(
         self, batch: dict[str, Tensor], speaker: Tensor | None, noise_scale: float, frames: int
     ) -> tuple[Tensor, Tensor]:
         """What the voice would give its decoder for the batch's text, up to `frames`; its mask."""
         size, tokens = batch["ids"].shape
-        text_mask = _mask(batch["token_lengths"], tokens)
+        text_mask = self.text_mask(batch)
         noise = paddle.randn([size, 2, tokens]) * self.config.synthesis.duration_noise_scale
         encoded = self.network.encode(batch["ids"], text_mask, noise, speaker)
-        durations = paddle.nan_to_num(encoded[:, -1].exp()).ceil().clip(1, 100) * text_mask[:, 0]
-        drawn = draw_prior(encoded[:, :-1], durations, noise_scale)[:, :, :frames]
-        mask = _mask(durations.sum(axis=1).astype("int64"), drawn.shape[2])
+        durations = whole_frames(encoded[:, -1].exp()).ceil() * text_mask[:, 0]
+        drawn = draw_frames(encoded[:, :-1], durations, noise_scale)[:, :, :frames]
+        mask = mask_of(durations.sum(axis=1).astype("int64"), drawn.shape[2])
         return self.network.latent(drawn * mask, mask, speaker), mask
 
     def previews(self, clips: Sequence[Clip]) -> Iterator[Preview]:
-        for clip in clips:
-            arrays = self.batch([Example(clip, np.random.default_rng(0))])
-            batch = {name: paddle.to_tensor(array) for name, array in arrays.items()}
-            speaker, longest = self._speaker(batch), 2 * int(arrays["frame_lengths"][0])
-            z, _ = self._latent(batch, speaker, self.config.synthesis.noise_scale, longest)
-            yield Preview(self.network.decode(z, speaker)[0].numpy(), arrays["audio"][0])
+        for batch in map(self.one, clips):
+            yield Preview(self._say(batch), batch["audio"][0].numpy())
 
-    def _speaker(self, batch: dict[str, Tensor]) -> Tensor | None:
-        if "d_vectors" in batch:
-            return batch["d_vectors"].unsqueeze(2)
-        return (
-            self.network.speakers(batch["speakers"]).unsqueeze(2) if "speakers" in batch else None
-        )
-
-
-def _mask(lengths: Tensor, size: int) -> Tensor:
-    return sequence_mask(lengths, size).astype("float32").unsqueeze(1)
-
-
-def _learns(layer: nn.Layer, learns: bool) -> None:
-    for parameter in layer.parameters():
-        parameter.stop_gradient = not learns
+    def _say(self, batch: dict[str, Tensor]) -> np.ndarray:
+        speaker, longest = self.speaker(batch), 2 * batch["frame_lengths"].item()
+        z, _ = self._latent(batch, speaker, self.config.synthesis.noise_scale, longest)
+        return self.network.decode(z, speaker)[0].numpy()
 
 
 TASK = VITSTask

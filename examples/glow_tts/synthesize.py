@@ -1,0 +1,8 @@
+"""Speaks a text file with Glow-TTS. Other flags, such as --device, go to `parakeet say`."""
+
+import sys
+
+from parakeet.cli.scripts import say_script
+
+if __name__ == "__main__":
+    sys.exit(say_script(__doc__, "glow-tts-ljspeech"))

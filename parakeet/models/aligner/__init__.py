@@ -1,0 +1,1 @@
+"""A forced aligner: mixture densities of phones, trained over all monotonic paths."""
