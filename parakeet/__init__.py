@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from parakeet.synthesis.vocoder import Vocoder
     from parakeet.synthesis.voice import Voice
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["ParakeetError", "load", "models"]
 
 

@@ -1,33 +1,46 @@
 """The cache folder, text files, and writing so that a crash leaves no half of a file."""
 
+import functools
 import hashlib
 import json
+import logging
 import os
 import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import platformdirs
 
 from parakeet.errors import ParakeetError
 
+log = logging.getLogger(__name__)
+
 PARTIAL_FILES = ".*.partial"
+MAX_CHARACTERS = 500_000_000  # in any text file
 
 
 def cache_folder(name: str) -> Path:
     """A folder in the user's cache. All that it holds can be made or fetched again."""
-    folder = Path(os.environ.get("PARAKEET_CACHE") or platformdirs.user_cache_dir("parakeet"), name)
+    return Path(os.environ.get("PARAKEET_CACHE") or platformdirs.user_cache_dir("parakeet"), name)
+
+
+@contextmanager
+def caching() -> Iterator[None]:
+    """Around a write to the cache. If it is read-only or full, the work goes on without it."""
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise ParakeetError(
-            f"cannot make the cache folder {folder}: {error.strerror}. "
-            "Set PARAKEET_CACHE to a folder that you can write to"
-        ) from error
-    return folder
+        yield
+    except (OSError, ParakeetError):
+        _report_unwritable(cache_folder(""))
+
+
+@functools.cache
+def _report_unwritable(folder: Path) -> None:
+    log.warning(
+        "cannot write to the cache in %s, so work will be repeated; PARAKEET_CACHE moves it", folder
+    )
 
 
 def fingerprint(*parts: object) -> str:
@@ -55,11 +68,20 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def read_text(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise ParakeetError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+        with path.open(encoding="utf-8-sig") as file:
+            return read_limited(file, path)
     except OSError as error:
         raise ParakeetError(f"cannot read {path}: {error.strerror}") from None
+
+
+def read_limited(file: TextIO, name: object) -> str:
+    try:
+        text = file.read(MAX_CHARACTERS + 1)
+    except UnicodeDecodeError:
+        raise ParakeetError(f"{name} is not UTF-8 text; save it as UTF-8") from None
+    if len(text) > MAX_CHARACTERS:
+        raise ParakeetError(f"{name} has over {MAX_CHARACTERS:,} characters; cut it into parts")
+    return text
 
 
 def read_json(path: Path) -> dict[str, Any]:

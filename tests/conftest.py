@@ -10,6 +10,7 @@ from tests.support import Result, tiny_model, write_corpus
 from tests.voices import tiny_voice
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.register_profile("long", deadline=None, max_examples=3000, database=None)
 settings.load_profile("quick")
 import_paddle().set_device("cpu")
 

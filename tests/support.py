@@ -22,6 +22,23 @@ RATE = 22050
 TINY = {"n_flows": 2, "n_layers": 2, "n_group": 8, "channels": 4}
 COMMAND = [sys.executable, "-m", "parakeet"]
 
+# Runs a command that may not look up or reach any host but this one, and tells of each attempt.
+WATCHED = """
+import sys
+def watch(event, arguments):
+    if event in ("socket.getaddrinfo", "socket.gethostbyname"):
+        host = arguments[0]
+    elif event in ("socket.bind", "socket.connect", "socket.sendto"):
+        host = arguments[1][0] if isinstance(arguments[1], tuple) else "127.0.0.1"
+    else:
+        return
+    if host not in ("127.0.0.1", "::1"):
+        print("attempt:", event, host, file=sys.stderr, flush=True)
+        raise OSError("only loopback is allowed")
+sys.addaudithook(watch)
+import parakeet.__main__
+"""
+
 needs_compiler = pytest.mark.skipif(not can_compile(), reason="no paddle2onnx for this Python")
 needs_gpu = pytest.mark.skipif(not gpu_count(), reason="needs a CUDA GPU")
 

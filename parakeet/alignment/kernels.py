@@ -5,6 +5,8 @@ count a token's `lag`, its frame less its index. Each lag up to `frames - tokens
 a path either stays on its token and lags one more, or moves to the next token at the same lag.
 """
 
+from collections.abc import Callable
+
 import numba
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +16,14 @@ Flags = NDArray[np.bool_]
 THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
 
-@numba.njit(nogil=True, cache=True)
+def _compiled(function: Callable[..., bool]) -> Callable[..., bool]:
+    try:
+        return numba.njit(function, nogil=True, cache=True)
+    except RuntimeError:  # there is no folder to keep it in
+        return numba.njit(function, nogil=True)
+
+
+@_compiled
 def best_path(scores: Floats, tokens: int, frames: int, durations: NDArray[np.int64]) -> bool:
     """Adds one item's path to `durations`. False if a score is NaN or +inf."""
     lags = frames - tokens + 1

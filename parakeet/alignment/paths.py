@@ -61,7 +61,7 @@ def expand(features: paddle.Tensor, durations: paddle.Tensor) -> paddle.Tensor:
     batch, channels, _ = features.shape
     durations = counts("durations", durations)
     rows, held = _rows(durations, _longest(durations))
-    if features.place.is_cpu_place() and (features.stop_gradient or not paddle.is_grad_enabled()):
+    if _suits_numpy(features) and (features.stop_gradient or not paddle.is_grad_enabled()):
         return _take(features, (rows % features.shape[2]).masked_fill(~held, -1).numpy())
     # On a CPU, copying whole rows and transposing is faster than gathering along the last axis.
     table = features.transpose([0, 2, 1]).reshape([-1, channels])
@@ -70,15 +70,19 @@ def expand(features: paddle.Tensor, durations: paddle.Tensor) -> paddle.Tensor:
     return frames.reshape([batch, -1, channels]).transpose([0, 2, 1]).contiguous()
 
 
+def _suits_numpy(tensor: paddle.Tensor) -> bool:
+    """Paddle's allocator faults in each small page of a result anew. NumPy asks for large ones."""
+    return tensor.place.is_cpu_place() and tensor.dtype in (paddle.float32, paddle.float64)
+
+
 def _take(features: paddle.Tensor, owners: np.ndarray) -> paddle.Tensor:
-    """`expand` in one pass, into memory that comes in large pages. An owner of -1 gives zeros."""
-    bits = f"i{features.element_size()}"
-    table = np.from_dlpack(features.detach().contiguous().view(np.dtype(bits).name))
-    frames = np.empty((*table.shape[:2], owners.shape[1]), bits)
+    """`expand` in one pass. An owner of -1 gives zeros."""
+    table = np.from_dlpack(features.detach().contiguous())
+    frames = np.empty((*table.shape[:2], owners.shape[1]), table.dtype)
     for item, owner in enumerate(owners):
         table[item].take(owner, axis=1, out=frames[item], mode="clip")
         frames[item, :, np.count_nonzero(owner >= 0) :] = 0
-    return paddle.from_dlpack(frames).view(features.dtype)
+    return paddle.from_dlpack(frames)
 
 
 def _either(mask: paddle.Tensor, axis: str) -> tuple[paddle.Tensor, str]:
@@ -116,9 +120,8 @@ def _cells(durations: paddle.Tensor, frames: int) -> tuple[paddle.Tensor, paddle
 def _draw(shape: list[int], cells: paddle.Tensor, values: paddle.Tensor) -> paddle.Tensor:
     """A path has one cell in each frame, so writing those beats any arithmetic on all cells."""
     size = math.prod(shape)
-    if values.place.is_cpu_place():
-        # Paddle's allocator faults in each small page anew, which would be most of the time here.
-        path = paddle.from_dlpack(np.zeros(size, f"i{values.element_size()}")).view(values.dtype)
+    if _suits_numpy(values):
+        path = paddle.from_dlpack(np.zeros(size, f"f{values.element_size()}"))
     else:
         path = values.new_zeros([size])
     return path.index_put_((cells,), values).reshape(shape)

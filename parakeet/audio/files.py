@@ -10,13 +10,15 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from parakeet.audio.signal import Array, as_audio, check_rate
+from parakeet.audio.signal import MAX_HOURS, Array, as_audio, check_rate
 from parakeet.errors import ParakeetError
 from parakeet.storage import replacing
 
 AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".aif", ".aiff")
+# What phones and video tools write, and libsndfile cannot read.
+UNREAD_SUFFIXES = (".m4a", ".aac", ".wma", ".amr", ".3gp", ".mp4", ".webm")
 WRITTEN_FORMATS = {".wav": "WAV", ".flac": "FLAC"}
-MAX_HOURS = 4
+MAX_SAMPLES = MAX_HOURS * 3600 * 48000 * 2  # in all of a file's channels
 MAX_WAV_SAMPLES = 2**31 - 1024
 SOFTWARE = "Parakeet"
 # Programs that write to a pipe cannot know the length, and declare about 2 or 4 GiB.
@@ -100,6 +102,8 @@ def _check_header(file: soundfile.SoundFile, path: Path) -> None:
     check_rate(file.samplerate, path)
     if file.frames > MAX_HOURS * 3600 * file.samplerate:
         raise ParakeetError(f"{path} is longer than {MAX_HOURS} hours; cut it into parts")
+    if file.frames * file.channels > MAX_SAMPLES:
+        raise ParakeetError(f"{path} has over {MAX_SAMPLES:,} samples; cut it into parts")
 
 
 def to_pcm(audio: Array) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from parakeet.audio.signal import MAX_RATE, MIN_RATE, Array
+from parakeet.audio.signal import MAX_HOURS, MAX_RATE, MIN_RATE, Array
 from parakeet.audio.spectrum import hann, mel_bank, stft
 from parakeet.errors import ParakeetError
 from parakeet.schema import Settings
@@ -168,6 +168,8 @@ class MelRecipe(Settings):
                 f"{source} has shape {shape}; this model takes one mel of {self.n_mels} bands, "
                 f"[{self.n_mels}, frames]"
             )
+        if mel.size // self.n_mels > self.frames(MAX_HOURS * 3600 * self.sample_rate):
+            raise ParakeetError(f"{source} is longer than {MAX_HOURS} hours; cut it into parts")
         if not np.isfinite(mel).all():
             raise ParakeetError(f"{source} holds NaN or infinite values")
         mel = np.ascontiguousarray(mel if len(mel) == self.n_mels else mel.T, np.float32)

@@ -13,6 +13,7 @@ Array = NDArray[np.float32]
 
 MIN_RATE, MAX_RATE = 1000, 768_000
 MAX_CHANNELS = 8
+MAX_HOURS = 4
 
 
 def as_audio(values: ArrayLike, source: object = "the audio") -> Array:

@@ -73,7 +73,7 @@ def convert(release: Release, tensors: dict[str, np.ndarray]) -> Converted:
         "sigmoid_scale": bool(release.given("sigmoid_scale")),
     }
     synthesis = {
-        "noise_scale": release.settings.get("inference_noise_scale", 0.33),
+        "noise_scale": release.given("inference_noise_scale", 0),
         "length_scale": release.given("length_scale", 1),
     }
     values, weights = release.voice(model, weights)

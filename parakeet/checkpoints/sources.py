@@ -19,7 +19,8 @@ from parakeet.models.registry import Model, config_class
 
 Source = str | os.PathLike[str]
 
-MAX_ARCHIVE_BYTES = 8 * 2**30
+MAX_ARCHIVE_BYTES, MAX_ARCHIVE_FILES = 8 * 2**30, 10_000
+MAX_FILE_BYTES = 16 * 2**30  # the most parameters that may be trained, with their state
 # By name, so that opening one kind of file does not import the readers of the others.
 READERS = {
     format.SUFFIX: "format:read_model",
@@ -102,6 +103,10 @@ def _checkpoint_at(path: Path) -> Path | None:
 
 
 def _read(file: Path) -> Model:
+    if file.stat().st_size > MAX_FILE_BYTES:
+        raise ParakeetError(
+            f"{file} is larger than {MAX_FILE_BYTES >> 30} GiB, the limit for a model"
+        )
     for suffix, reader in READERS.items():
         if file.name.lower().endswith(suffix):
             return pkgutil.resolve_name(f"parakeet.checkpoints.{reader}")(file)
@@ -120,6 +125,8 @@ def _unpack(file: Path, folder: str) -> None:
         with zipfile.ZipFile(file) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_ARCHIVE_BYTES:
                 raise ValueError(f"it unpacks to more than {MAX_ARCHIVE_BYTES >> 30} GiB")
+            if len(archive.infolist()) > MAX_ARCHIVE_FILES:
+                raise ValueError(f"it holds more than {MAX_ARCHIVE_FILES:,} files")
             archive.extractall(folder)  # which keeps every member inside the folder
     except Exception as error:  # each compression method has errors of its own
         raise ParakeetError(f"cannot unpack {file}, which may be cut off: {error}") from None

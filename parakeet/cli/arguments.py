@@ -44,6 +44,13 @@ def build_parser() -> argparse.ArgumentParser:
     _add_files(command(commands.mel), "audio files, or folders of them", "<stem>.npy")
 
     _add_aligning(command(commands.align))
+
+    check = command(commands.check)
+    check.add_argument("data", type=Path, metavar="CORPUS", help="a folder of recordings")
+    check.add_argument("--model", metavar="SOURCE", help="the model that --init will name, if any")
+    check.add_argument("--language", metavar="L", help="an espeak-ng voice; default: en-us")
+    _add_columns(check)
+
     _add_evaluating(command(commands.evaluate))
     _add_tuning(command(commands.tune))
 
@@ -107,7 +114,7 @@ def _add_aligning(parser: argparse.ArgumentParser) -> None:
     add("--model", metavar="SOURCE", help="an aligner; default: aligner-en")
     add("--language", metavar="L", help="an espeak-ng voice; one that is not English is learnt")
     add("--no-adapt", dest="adapt", action="store_false", help="use the model just as it is")
-    add("--columns", nargs="+", default=[], metavar="NAME", help="as data.columns in training")
+    _add_columns(parser)
     frames = "of the frames in durations.txt; default: %(default)s"
     add("--sample-rate", type=_large_count, default=22050, metavar="HZ", help=frames)
     add("--hop-length", type=_large_count, default=256, metavar="N", help=frames)
@@ -133,6 +140,11 @@ def _add_tuning(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", type=Path, required=True, metavar="FILE.safetensors")
     add("--trials", type=_count, default=150, metavar="N", help="schedules to try; default: 150")
     _add_running(parser)
+
+
+def _add_columns(parser: argparse.ArgumentParser) -> None:
+    what = "the metadata's columns, as data.columns names them"
+    parser.add_argument("--columns", nargs="+", default=[], metavar="NAME", help=what)
 
 
 def _add_corpus(parser: argparse.ArgumentParser) -> None:

@@ -1,8 +1,8 @@
 """One function for each command. Each imports what it needs, so that none pays for another."""
 
+import sys
 from argparse import Namespace
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import parakeet
@@ -52,7 +52,7 @@ def vocode(args: Namespace) -> None:
         return Vocoder(model, runtime)
 
     options = {"seed": args.seed, "sigma": args.sigma, "steps": args.steps}
-    _print_paths(vocode_files(args.inputs, args.output, load, recipe, **options))
+    _print_lines(vocode_files(args.inputs, args.output, load, recipe, **options))
 
 
 def say(args: Namespace) -> None:
@@ -72,7 +72,7 @@ def say(args: Namespace) -> None:
         raise parakeet.ParakeetError(f"{args.file} is the input, and would be overwritten")
     say_to_file(text, args.output, args.timestamps, args.raw, load, **options)
     if args.output != STANDARD:
-        _print_paths([args.output])
+        _print_lines([args.output])
 
 
 def mel(args: Namespace) -> None:
@@ -82,7 +82,7 @@ def mel(args: Namespace) -> None:
     from parakeet.synthesis.files import mel_files
 
     recipe = open_recipe(DEFAULT_VOCODER if args.model is None else args.model)
-    _print_paths(mel_files(args.inputs, args.output, recipe))
+    _print_lines(mel_files(args.inputs, args.output, recipe))
 
 
 def align(args: Namespace) -> None:
@@ -102,7 +102,19 @@ def align(args: Namespace) -> None:
     )
     request = Request(**{name: getattr(args, name) for name in fields})
     align_corpus(request, Runtime.choose(args.device, "auto", "auto", args.threads))
-    _print_paths([args.output])
+    _print_lines([args.output])
+
+
+def check(args: Namespace) -> int:
+    """List everything in a corpus that would stop or hurt a training run."""
+    from parakeet.training.checking import check_corpus
+
+    count = 0
+    for problem in check_corpus(args.data, args.model, args.language, args.columns):
+        _print_lines([problem])
+        count += 1
+    print(f"{count or 'no'} problem{'s' * (count != 1)} found", file=sys.stderr)
+    return int(count > 0)
 
 
 def evaluate(args: Namespace) -> None:
@@ -114,7 +126,7 @@ def evaluate(args: Namespace) -> None:
         check_page(args.html)
     options = {"seed": args.seed, "sigma": args.sigma, "steps": args.steps}
     result = evaluate(args.data, args.model, _runtime(args), args.clips, options)
-    print(as_json(result) if args.json else as_table(result))
+    _print_lines([as_json(result) if args.json else as_table(result)])
     if args.html:
         write_page(args.html, result)
 
@@ -124,7 +136,7 @@ def tune(args: Namespace) -> None:
     from parakeet.training.tuning import tune
 
     tune(args.data, args.model, args.steps, args.output, _runtime(args), args.seed, args.trials)
-    _print_paths([args.output])
+    _print_lines([args.output])
 
 
 def convert(args: Namespace) -> None:
@@ -163,8 +175,8 @@ def _runtime(args: Namespace) -> Any:
     return Runtime.choose(args.device, args.engine, args.precision, args.threads)
 
 
-def _print_paths(paths: Iterable[Path]) -> None:
+def _print_lines(lines: Iterable[object]) -> None:
     from tqdm import tqdm
 
-    for path in paths:
-        tqdm.write(str(path).encode(errors="replace").decode())
+    for line in lines:
+        tqdm.write(str(line).encode(errors="replace").decode())

@@ -151,8 +151,8 @@ def _inferred(rows: list[Row], path: Path) -> list[str]:
     raise ParakeetError(
         f"{path}, line {row.line}: cannot tell the transcript from a speaker in "
         f"{', '.join(f'{field!r:.40}' for field in row.fields[1:5])}. Name the columns in the "
-        'setting data.columns, as in --opts data.columns "[id, speaker, text]". The names are id, '
-        "text, normalised, speaker and skip"
+        'setting data.columns, as in --opts data.columns "[id, speaker, text]" (for align and '
+        "check, --columns id speaker text). The names are id, text, normalised, speaker and skip"
         + (f'; "[id, text]" makes each later {row.separator!r} part of the text' * punctuated)
     )
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from parakeet.audio.files import AUDIO_SUFFIXES, find_files, inspect_audio
+from parakeet.audio.files import AUDIO_SUFFIXES, UNREAD_SUFFIXES, find_files, inspect_audio
 from parakeet.data.columns import read_entries
 from parakeet.data.metadata import read_utf8
 from parakeet.errors import ParakeetError, listing
@@ -53,13 +53,54 @@ def read_corpus(
     `("speaker",)` takes speakers from the top folders instead. `check` sees each clip that is
     otherwise sound, and may return a problem, which is listed with the rest after the clip's place.
     """
-    if folder.name.lower() == METADATA and folder.is_file():
-        folder = folder.parent
+    clips, problems = survey_corpus(folder, transcribed, columns, check)
+    if problems:
+        raise ParakeetError(listing(f"the corpus {folder} needs mending", problems))
+    if unread := unread_audio(folder):
+        log.warning(
+            "leaving out %d files such as %s; convert them to WAV or FLAC", len(unread), unread[0]
+        )
+    return clips
+
+
+def unread_audio(folder: Path) -> list[Path]:
+    """Recordings in formats that are not read, unless a converted copy lies beside them."""
+    files = find_files(corpus_folder(folder), (*AUDIO_SUFFIXES, *UNREAD_SUFFIXES))
+    read = {path.stem for path in files if path.suffix.lower() in AUDIO_SUFFIXES}
+    return [path for path in files if path.stem not in read]
+
+
+def has_transcripts(folder: Path) -> bool:
+    files = find_files(corpus_folder(folder), (*AUDIO_SUFFIXES, *TRANSCRIPT_SUFFIXES, METADATA))
+    stems = {path.with_suffix("") for path in files if path.suffix.lower() in AUDIO_SUFFIXES}
+    texts = (path for path in files if path.suffix.lower() not in AUDIO_SUFFIXES)
+    return any(path.name.lower() == METADATA or path.with_suffix("") in stems for path in texts)
+
+
+def corpus_folder(path: Path) -> Path:
+    """A corpus may be named by its metadata file."""
+    folder = path.parent if path.name.lower() == METADATA and path.is_file() else path
     if not folder.is_dir():
         raise ParakeetError(f"the corpus {folder} is not a folder")
+    return folder
+
+
+def survey_corpus(
+    folder: Path,
+    transcribed: bool,
+    columns: Sequence[str],
+    check: Callable[[Clip], str | None] | None = None,
+) -> tuple[list[Clip], list[str]]:
+    """As `read_corpus`, but returns the problems beside the clips whose audio opens."""
+    folder = corpus_folder(folder)
     files = find_files(folder, AUDIO_SUFFIXES)
     if not files:
-        raise ParakeetError(f"the corpus {folder} has no audio ({', '.join(AUDIO_SUFFIXES)})")
+        advice = "".join(
+            f"; convert files such as {x.name} to one of those" for x in unread_audio(folder)[:1]
+        )
+        raise ParakeetError(
+            f"the corpus {folder} has no audio ({', '.join(AUDIO_SUFFIXES)}){advice}"
+        )
 
     by_folder = transcribed and tuple(columns) == ("speaker",)
     columns = () if tuple(columns) == ("speaker",) else columns
@@ -91,13 +132,11 @@ def read_corpus(
         except ParakeetError as error:
             found.append(str(error))
         problems += [f"{item.place}: {text}" if item.place else text for text in found if text]
-    if problems:
-        raise ParakeetError(listing(f"the corpus {folder} needs mending", problems))
-    if not clips:
+    if not (clips or problems):
         raise ParakeetError(f"{metadata} names none of the audio files in {folder}")
-    if unlisted := len(files) - len(clips):
+    if not problems and (unlisted := len(files) - len(clips)):
         log.info("leaving out %d audio files that %s does not list", unlisted, METADATA)
-    return clips
+    return clips, problems
 
 
 def _clip(item: _Listed, path: Path, folder: Path, by_folder: bool) -> Clip:

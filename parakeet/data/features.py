@@ -10,9 +10,9 @@ from parakeet.audio.mel import MelRecipe
 from parakeet.audio.signal import Array, resample
 from parakeet.data.corpus import Clip
 from parakeet.errors import ParakeetError
-from parakeet.storage import cache_folder, fingerprint
+from parakeet.storage import cache_folder, caching, fingerprint
 
-LAYOUT_VERSION = 1
+LAYOUT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -22,24 +22,25 @@ class Crop:
 
 
 class Features:
-    """One row per frame, its mel and then its samples, so that a crop is one short read."""
+    """One row per frame: its mel, its samples and a checksum. So a crop is one short read."""
 
     def __init__(self, clip: Clip, recipe: MelRecipe) -> None:
-        self._bands, self._silence = recipe.n_mels, recipe.silence.T
+        self._clip, self._recipe = clip, recipe
         status = clip.path.stat()
         key = fingerprint(
             LAYOUT_VERSION, clip.path.resolve(), status.st_size, status.st_mtime_ns, recipe
         )
-        path = cache_folder("features") / f"{key}.npy"
+        self._path = cache_folder("features") / f"{key}.npy"
         with contextlib.suppress(ParakeetError):  # absent or damaged: computed again
-            self._rows = read_array(path)
-            return
-        recording = read_audio(clip.path)
-        audio = resample(recording.audio, recording.sample_rate, recipe.sample_rate)
-        self._rows = np.hstack(
-            [recipe.mel(audio).T, recipe.target(audio).reshape(-1, recipe.hop_length)]
-        )
-        write_array(path, self._rows)
+            self._rows = rows = read_array(self._path)
+            plain = rows.dtype == np.float32 and rows.flags.c_contiguous and rows.size
+            if (
+                plain
+                and rows.shape[1:] == (recipe.n_mels + recipe.hop_length + 1,)
+                and self._sound(0, 1)
+            ):
+                return
+        self._compute()
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -49,8 +50,28 @@ class Features:
 
     def crop(self, start: int, frames: int) -> Crop:
         """Past the clip's end comes silence."""
-        rows = np.zeros((frames, self._rows.shape[1]), np.float32)
-        rows[:, : self._bands] = self._silence
-        present = self._rows[start : start + frames]
+        if not self._sound(start, frames):
+            self._compute()
+        bands, present = self._recipe.n_mels, self._rows[start : start + frames, :-1]
+        rows = np.zeros((frames, present.shape[1]), np.float32)
+        rows[:, :bands] = self._recipe.silence.T
         rows[: len(present)] = present
-        return Crop(rows[:, : self._bands].T, rows[:, self._bands :].reshape(-1))
+        return Crop(rows[:, :bands].T, rows[:, bands:].reshape(-1))
+
+    def _compute(self) -> None:
+        recipe, recording = self._recipe, read_audio(self._clip.path)
+        audio = resample(recording.audio, recording.sample_rate, recipe.sample_rate)
+        samples = recipe.target(audio).reshape(-1, recipe.hop_length)
+        self._rows = np.ascontiguousarray(np.hstack([recipe.mel(audio).T, samples, samples[:, :1]]))
+        self._rows.view(np.uint32)[:, -1] = self._checksums(0, len(self))
+        with caching():
+            write_array(self._path, self._rows)
+
+    def _sound(self, start: int, frames: int) -> bool:
+        stored = self._rows[start : start + frames].view(np.uint32)[:, -1]
+        return np.array_equal(stored, self._checksums(start, frames))
+
+    def _checksums(self, start: int, frames: int) -> np.ndarray:
+        """Each also holds the number of rows, so that a wrong header or a zeroed page shows."""
+        bits = self._rows[start : start + frames].view(np.uint32)[:, :-1]
+        return bits.sum(axis=1, dtype=np.uint32) + np.uint32(len(self))

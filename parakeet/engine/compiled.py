@@ -20,7 +20,7 @@ from parakeet.audio.signal import Array
 from parakeet.engine.tracing import CompileError, trace
 from parakeet.models.interface import Graph
 from parakeet.models.registry import Model
-from parakeet.storage import cache_folder, fingerprint, replacing
+from parakeet.storage import cache_folder, caching, fingerprint, replacing
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +58,10 @@ def compiled_runner(model: Model, graph: Graph, exact: bool, threads: int) -> Co
         }
 
     for path in folder.glob(f"{key}.*"):
-        blob = path.read_bytes()
+        try:
+            blob = path.read_bytes()
+        except OSError:  # another user's, or dropped just now by another command
+            continue
         precision = path.suffixes[0][1:]
         if path.name == _file_name(key, precision, blob):
             with contextlib.suppress(OSError):
@@ -80,7 +83,8 @@ def compiled_runner(model: Model, graph: Graph, exact: bool, threads: int) -> Co
                 raise CompileError(" ".join(str(error).split())) from error
             if (graph.alike if graph.alike and precision != "f32" else _equal)(output, expected):
                 blob = program.export_model().getvalue()
-                _store(folder / _file_name(key, precision, blob), blob)
+                with caching():
+                    _store(folder / _file_name(key, precision, blob), blob)
                 return runner
     raise CompileError("the compiled copy disagrees with Paddle")
 
@@ -132,7 +136,7 @@ def _store(path: Path, blob: bytes) -> None:
     """Makes room by dropping what was used longest ago: every checkpoint of a run adds a file."""
     room = CACHE_BYTES - len(blob)
     with contextlib.suppress(FileNotFoundError):  # another command is doing the same
-        for other in sorted(path.parent.iterdir(), key=lambda file: -file.stat().st_mtime):
+        for other in sorted(path.parent.glob("[!.]*"), key=lambda file: -file.stat().st_mtime):
             room -= other.stat().st_size
             if room < 0:
                 other.unlink()

@@ -32,6 +32,8 @@ def import_paddle() -> ModuleType:
         os.environ.setdefault("MKL_DEBUG_CPU_TYPE", "5")
     # Recent GPUs would round float32 to ten bits, which is enough to change a voice's durations.
     os.environ.setdefault("NVIDIA_TF32_OVERRIDE", "0")
+    # Paddle 3.3's CUDA kernels for strided tensors write past an array (its pull request 79162).
+    os.environ.setdefault("FLAGS_use_stride_compute_kernel", "0")
     os.environ.setdefault("GLOG_minloglevel", "2")
     warnings.filterwarnings("ignore", "No ccache found")
     root = logging.getLogger()

@@ -18,6 +18,8 @@ from parakeet.audio.mel import MelRecipe
 from parakeet.schema import Settings
 from parakeet.text.config import TextConfig
 
+MAX_SIZE, MAX_DEPTH = 50_000, 100  # of any axis or list; of a stack of layers
+
 
 def _odd(size: int) -> int:
     if size % 2 == 0:
@@ -79,6 +81,25 @@ class Config(Settings):
     data: DataConfig = DataConfig()
     model: Settings = Settings()
     training: TrainingConfig = TrainingConfig()
+
+    @model_validator(mode="after")
+    def _check_sizes(self) -> Self:
+        for key, value in self.flat().items():
+            if key.startswith(("model.", "scaffold.")) or key.endswith(
+                ("batch_size", "clip_frames")
+            ):
+                most = MAX_DEPTH if key.endswith(("layers", "flows", "dilation_rate")) else MAX_SIZE
+                if _largest(value) > most:
+                    raise ValueError(f"{key} is {value!r:.60}, past the limit of {most}")
+        if (reach := getattr(self.model, "flow_reach", 0)) > MAX_SIZE:
+            raise ValueError(f"the flows' dilations reach {reach:.3g} frames, past {MAX_SIZE}")
+        return self
+
+
+def _largest(value: object) -> int:
+    if isinstance(value, tuple):
+        return max([len(value), *map(_largest, value)])
+    return value if isinstance(value, int) else 0
 
 
 class TranscribedDataConfig(DataConfig):

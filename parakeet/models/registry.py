@@ -11,6 +11,7 @@ import numpy as np
 
 from parakeet.audio.signal import Array
 from parakeet.errors import ParakeetError, listing
+from parakeet.models.budget import MAX_PARAMETERS, parameter_budget
 from parakeet.models.config import Config
 from parakeet.models.interface import Engine
 
@@ -62,6 +63,9 @@ KINDS = {
     ),
     "griffin-lim": Kind("config:Config", "griffin_lim:GriffinLimSampler"),
 }
+# What a network may have beyond its file's weights: enough to name all that are missing, and, with
+# a scaffold, for its new parts.
+SPARE_PARAMETERS = {False: 2 * 10**7, True: 10**8}
 TRAINABLE = [name for name, kind in KINDS.items() if kind.network]
 
 
@@ -70,6 +74,13 @@ def config_class(kind: str) -> type[Config]:
 
 
 def new_network(kind: str, config: Config, scaffold: bool = False) -> "nn.Layer":
+    with parameter_budget(
+        MAX_PARAMETERS, f"this {kind} would have over {MAX_PARAMETERS:,} parameters"
+    ):
+        return _build(kind, config, scaffold)
+
+
+def _build(kind: str, config: Config, scaffold: bool) -> "nn.Layer":
     network = pkgutil.resolve_name(f"parakeet.models.{KINDS[kind].network}")(config)
     if scaffold and KINDS[kind].scaffold:
         network.scaffold = pkgutil.resolve_name(f"parakeet.models.{KINDS[kind].scaffold}")(config)
@@ -122,7 +133,11 @@ class Model:
         A part of the scaffold that has no weights at all is left as new.
         """
         parts = self.scaffold_parts
-        network = new_network(self.kind, self.config, scaffold or bool(parts))
+        heading = f"the tensors of {self.source} do not make the {self.kind} of its config"
+        held, whole = sum(x.size for x in self.weights.values()), scaffold or bool(parts)
+        most = min(2 * held + SPARE_PARAMETERS[whole], MAX_PARAMETERS)
+        with parameter_budget(most, f"{heading}: it has {held:,} numbers, and needs over {most:,}"):
+            network = _build(self.kind, self.config, whole)
         tensors = network.state_dict()
         shapes = {
             n: tuple(x.shape) for n, x in tensors.items() if scaffold_part(n) in (None, *parts)
@@ -136,7 +151,6 @@ class Model:
             elif not np.isfinite(weight).all():
                 problems.append(f"{name} holds NaN or infinity")
         if problems:
-            heading = f"the tensors of {self.source} do not make the {self.kind} of its config"
             raise ParakeetError(listing(heading, problems))
         for name, weight in self.weights.items():
             tensors[name].set_value(np.array(weight, order="C"))

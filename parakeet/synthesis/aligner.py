@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from parakeet.audio.signal import as_audio, resample
+from parakeet.audio.signal import as_audio, check_rate, resample
 from parakeet.errors import ParakeetError
 from parakeet.models.aligner.config import AlignerConfig
 from parakeet.models.aligner.tokens import GAP
 from parakeet.synthesis.loaded import LoadedModel
 from parakeet.synthesis.timestamps import Word
 from parakeet.text.phones import spoken_words
+from parakeet.text.words import check_pace
 
 SHORTEST = 0.001  # seconds
 DOUBTFUL = -4.5  # right transcripts score about -2, and those of other clips about -8
@@ -38,13 +39,15 @@ class Aligner(LoadedModel):
 
     def align(self, audio: ArrayLike, sample_rate: int, text: str) -> Alignment:
         samples = as_audio(audio)
+        check_rate(sample_rate)
+        check_pace(text, seconds := len(samples) / sample_rate)
         words = spoken_words(text, self.config.data.language)
         if not words:
             raise ParakeetError(f"there is nothing to align: the text {text!r:.60} has no words")
         resampled = resample(samples, sample_rate, self.sample_rate)
         if resampled.min() == resampled.max():
             raise ParakeetError("there is nothing to align: the audio is silent")
-        path, seconds = self._sampler.align(resampled, words), len(samples) / sample_rate
+        path = self._sampler.align(resampled, words)
 
         lead = self.config.data.lead(len(resampled))
         edges = (np.arange(len(path.phones) + 1) * self.hop_length - lead) / self.sample_rate

@@ -13,7 +13,7 @@ from tqdm import tqdm
 from parakeet.audio import files
 from parakeet.audio.signal import Array
 from parakeet.errors import ParakeetError
-from parakeet.storage import read_text
+from parakeet.storage import read_limited, read_text
 from parakeet.synthesis.timestamps import Word, check_path, write_timestamps
 from parakeet.synthesis.voice import Voice
 
@@ -29,10 +29,11 @@ def text_to_say(text: str | None, file: Path | None) -> str:
         return str(text)
     if text is None and not file and sys.stdin.isatty():
         raise ParakeetError("there is no text: give it as an argument, with --file, or on a pipe")
+    stream = io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig")
     try:
-        return io.TextIOWrapper(io.BytesIO(sys.stdin.buffer.read()), "utf-8-sig").read()
-    except UnicodeDecodeError:
-        raise ParakeetError("standard input is not UTF-8 text") from None
+        return read_limited(stream, "standard input")
+    finally:
+        stream.detach()
 
 
 def say_to_file(

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, pairwise
 
-from parakeet.text import english
+from parakeet.text import english, espeak
 from parakeet.text.words import CLAUSE_MARKS, DASH, Pause, Word
 
 SENTENCE_MARKS = frozenset(".?!")
@@ -34,7 +34,7 @@ def mark_clauses(
     items: Iterable[Word | Pause], language: str, verbatim: bool, spell_out: bool
 ) -> Iterator[Word | Pause]:
     """Sets each word's `mark`, and rewrites what would be misread."""
-    family = re.split("[-_]", language.lower())[0]
+    family = espeak.family(language)
     previous = NOTHING
     capitalizes = True
     for item, after in pairwise(chain(items, [NOTHING])):

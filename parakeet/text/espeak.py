@@ -73,6 +73,11 @@ _lock = threading.Lock()
 _library = functools.cache(_Library)
 
 
+def family(language: str) -> str:
+    """`en` for `en-us` and `en_GB`."""
+    return re.split("[-_]", language.lower())[0]
+
+
 def check_language(language: str) -> None:
     with _lock:
         _library().choose(language)

@@ -12,7 +12,7 @@ from parakeet.text import espeak
 from parakeet.text.clauses import SENTENCE_MARKS
 from parakeet.text.config import TextConfig
 from parakeet.text.phrases import Phrase, phrases
-from parakeet.text.words import BLOCK, Pause, Word, parse_pause, split_words
+from parakeet.text.words import BLOCK, Pause, Word, check_length, parse_pause, split_words
 
 __all__ = ["Frontend", "Pause", "Sentence", "WordSpan"]
 
@@ -90,6 +90,7 @@ class Frontend:
 
     def _check_blocks(self, text: str) -> None:
         """So that a slip on the last page does not come to light after an hour of speech."""
+        check_length(text)
         for block in BLOCK.finditer(text):
             if not parse_pause(block[0]) and self.config.input == "characters":
                 raise ParakeetError(

@@ -9,6 +9,7 @@ from parakeet.text import espeak
 from parakeet.text.config import TextConfig
 from parakeet.text.phrases import Phrase, phrases
 from parakeet.text.spans import STRESS, divide
+from parakeet.text.words import check_length
 
 CONVENTIONS = TextConfig(spell_out=True)
 # Affricates and closing diphthongs are one phone, and a phone keeps the marks that modify it.
@@ -24,9 +25,28 @@ class SpokenWord:
 
 
 def spoken_words(text: str, language: str) -> list[SpokenWord]:
+    return [word for phrase in _phrases(text, language) for word in _words(phrase, language)]
+
+
+def soundless(text: str, language: str) -> list[str]:
+    """The letters, digits and signs that espeak passes over in silence."""
+    typed = (
+        x
+        for run in _phrases(text, language)
+        for w in run.words
+        if not w.is_phonemes
+        for x in w.body
+    )
+    odd = (
+        x for x in dict.fromkeys(typed) if not x.isascii() and unicodedata.category(x)[0] in "LNSC"
+    )
+    return [symbol for symbol in odd if not espeak.phonemize(symbol, language)]
+
+
+def _phrases(text: str, language: str) -> Iterator[Phrase]:
+    check_length(text)
     espeak.check_language(language)
-    runs = (run for run in phrases(text, CONVENTIONS, language, True) if isinstance(run, Phrase))
-    return [word for run in runs for word in _words(run, language)]
+    return (run for run in phrases(text, CONVENTIONS, language, True) if isinstance(run, Phrase))
 
 
 def _words(phrase: Phrase, language: str) -> Iterator[SpokenWord]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from parakeet.errors import ParakeetError
 
+MAX_TEXT = 10_000_000  # characters: about a week of speech
 MAX_PAUSE = 60.0
 MAX_WORD = 200
 MAX_MARKS = 12
@@ -70,6 +71,22 @@ class Word:
         first = Word(self.typed[:typed] or self.typed, self.lead, self.body[:body])
         first.is_phonemes, first.spaced = self.is_phonemes, False
         return [first, replace(self, typed=self.typed[typed:], lead="", body=self.body[body:])]
+
+
+def check_length(text: str) -> None:
+    if not isinstance(text, str):
+        raise ParakeetError(f"the text must be a string, not {type(text).__name__}")
+    if len(text) > MAX_TEXT:
+        raise ParakeetError(f"the text has over {MAX_TEXT:,} characters; cut it into parts")
+
+
+def check_pace(text: str, seconds: float) -> None:
+    """Refuses a text that is far too long for its audio, without the wait of reading it aloud."""
+    check_length(text)
+    if (letters := sum(map(str.isalnum, text))) > (seconds + 1) * 100:
+        raise ParakeetError(
+            f"{letters} letters cannot be said in {seconds:.2f} s; is this its text?"
+        )
 
 
 def parse_pause(block: str) -> Pause | None:

@@ -11,7 +11,7 @@ from tqdm import tqdm
 from parakeet.audio.files import read_audio
 from parakeet.checkpoints.format import Checkpoint, write_checkpoint
 from parakeet.checkpoints.sources import Source, open_model
-from parakeet.data.corpus import Clip, read_corpus
+from parakeet.data.corpus import Clip, corpus_folder, read_corpus
 from parakeet.engine.runtime import Runtime
 from parakeet.errors import ParakeetError, listing
 from parakeet.models.aligner.config import AlignerConfig, AlignerDataConfig
@@ -21,8 +21,10 @@ from parakeet.synthesis.aligner import Aligner
 from parakeet.synthesis.alignment_files import durations_line, write_table, write_textgrid
 from parakeet.synthesis.loading import open_aligner
 from parakeet.text import espeak
+from parakeet.text.words import check_pace
 from parakeet.training.phones import count_tokens
 from parakeet.training.train import train
+from parakeet.training.voices import too_many_tokens
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +66,7 @@ def align_corpus(request: Request, runtime: Runtime) -> None:
             continue
         write_textgrid(request.output / f"{clip.id}.TextGrid", alignment)
         words += [(clip.id, word.text, word.start, word.end) for word in alignment.words]
-        speaker = clip.speaker or _folder(request.data).name
+        speaker = clip.speaker or corpus_folder(request.data).resolve().name
         durations.append(
             durations_line(clip.id, speaker, alignment, request.sample_rate, request.hop_length)
         )
@@ -86,10 +88,6 @@ def align_corpus(request: Request, runtime: Runtime) -> None:
         raise ParakeetError(f"{failed} of {len(clips)} clips could not be aligned")
 
 
-def _folder(corpus: Path) -> Path:
-    return (corpus if corpus.is_dir() else corpus.parent).resolve()
-
-
 def _refuse_losses(clips: list[Clip], request: Request) -> None:
     """TextGrids get mended by hand, so only a folder that `align` has filled before is redone."""
     if not (request.output / "scores.tsv").exists():
@@ -105,7 +103,7 @@ def _model_for(clips: list[Clip], request: Request, runtime: Runtime) -> Model:
     config = model.config
     assert isinstance(config, AlignerConfig)
     language = request.language or config.data.language
-    if _family(language) != _family(config.data.language):
+    if espeak.family(language) != espeak.family(config.data.language):
         if request.model or not request.adapt:
             raise ParakeetError(
                 f"{model.source} knows {config.data.language}, not {language}; without --model "
@@ -121,10 +119,6 @@ def _model_for(clips: list[Clip], request: Request, runtime: Runtime) -> Model:
     return (request.adapt and _trained(model, config, clips, request, runtime)) or model
 
 
-def _family(language: str) -> str:
-    return language.lower().replace("_", "-").partition("-")[0]
-
-
 def _trained(
     start: Model | None,
     config: AlignerConfig,
@@ -136,8 +130,12 @@ def _trained(
     data = config.data
 
     def usable(clip: Clip) -> bool:
-        frames = clip.seconds * data.sample_rate // data.hop_length
-        return clip.seconds <= data.max_seconds and count_tokens(clip, config) < frames
+        try:
+            check_pace(clip.text, clip.seconds)
+            short = clip.seconds <= data.max_seconds
+            return short and not too_many_tokens(clip, count_tokens(clip, config), data)
+        except ParakeetError:  # it is named when its turn comes to be aligned
+            return False
 
     short = list(filter(usable, clips))
     seconds = sum(clip.seconds for clip in short)

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -32,6 +32,7 @@ class Cluster:
         self.rank = int(os.environ.get("PADDLE_TRAINER_ID", 0))
         self.local_size = int(os.environ.get("PADDLE_LOCAL_SIZE", 1))
         self.leads = self.rank == 0  # the leader alone touches the run folder
+        self._store: Any = None
 
     def place(self, device: str) -> str:
         """This process's own device, of the kind that `device` is."""
@@ -45,11 +46,21 @@ class Cluster:
             paddle = import_paddle()
             with contextlib.redirect_stderr(io.StringIO()):  # a table of its own flags
                 paddle.distributed.init_parallel_env()
+            if paddle.distributed.get_backend() == "GLOO":
+                self._store = paddle.base.core.create_or_get_global_tcp_store()
             if self.leads and LAUNCHER in os.environ and sys.platform == "linux":
                 _confine_to_loopback(int(os.environ["MASTER_PORT"]))
 
+    def _wait_for(self, ranks: Sequence[int]) -> None:
+        """Gloo gives up after 30 s, and validating or reading a corpus can take longer."""
+        if self._store is not None:
+            arrivals, pause = self._store.add(f"arrivals/{self.rank}", 1), 1e-4
+            while any(self._store.add(f"arrivals/{rank}", 0) < arrivals for rank in ranks):
+                time.sleep(pause := min(1.1 * pause, 0.1))
+
     def align(self, network: "nn.Layer") -> None:
         """Gives all the leader's weights: one seed draws other numbers on another kind of GPU."""
+        self._wait_for(range(self.size))
         for tensor in network.state_dict().values() if self.size > 1 else ():
             import_paddle().distributed.broadcast(tensor.detach(), src=0)
 
@@ -57,6 +68,7 @@ class Cluster:
         if self.size == 1:
             return tensor
         try:
+            self._wait_for([0])  # not for the others: gloo is what notices that one has died
             import_paddle().distributed.all_reduce(tensor)
         except (RuntimeError, OSError) as error:
             cause = str(error).strip().splitlines()[0]
@@ -68,12 +80,17 @@ class Cluster:
         if self.size == 1:
             return data
         paddle = import_paddle()
+        self._wait_for([0])
         length = paddle.to_tensor([len(data)], "int64")
         paddle.distributed.broadcast(length, src=0)
         padded = data.ljust(length.item() // 4 * 4 + 4)
         words = paddle.to_tensor(np.frombuffer(padded, np.int32).copy())
         paddle.distributed.broadcast(words, src=0)
         return words.numpy().tobytes()[: length.item()]
+
+    def agree(self, value: float) -> float:
+        """The leader's."""
+        return float(self.share(repr(value).encode()))
 
     def abandoned(self) -> bool:
         """Whether our launcher was killed, and so can no longer stop us."""
@@ -108,8 +125,9 @@ def launch(arguments: Sequence[str], processes: int, device: str) -> int:
             | {
                 "PADDLE_TRAINER_ID": str(rank),
                 "PADDLE_CURRENT_ENDPOINT": endpoint,
-                "FLAGS_selected_gpus": str(first_gpu + rank),
-            },
+            }
+            # Paddle's GPU build opens that GPU on import, even for a run on the CPU.
+            | ({} if device == "cpu" else {"FLAGS_selected_gpus": str(first_gpu + rank)}),
             start_new_session=True,  # Ctrl-C reaches them once, through us
         )
         for rank, endpoint in enumerate(endpoints)

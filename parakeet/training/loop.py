@@ -60,7 +60,7 @@ class Trainer:
         cluster.align(self.network)
         self.task = new_task(self.kind, self.config, self.network, self.progress)
         if self.step == 0:
-            self.task.begin(data.train)
+            self.task.begin(data.train, cluster.agree)
         self.task.kept |= {
             n.removeprefix(KEPT): x for n, x in start.state.items() if n.startswith(KEPT)
         }

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import logging
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,6 +36,7 @@ class RunFolder:
                 f"{self.path} is another project's run. To go on from it, pass it as --init and "
                 "choose a new --output"
             )
+        new = not self.path.exists()
         self.checkpoints.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(self.path / ".lock")
         try:
@@ -48,6 +50,8 @@ class RunFolder:
             yield
         finally:
             lock.release()
+            if new and {path.name for path in self.path.rglob("*")} <= {"checkpoints", ".lock"}:
+                shutil.rmtree(self.path, ignore_errors=True)  # the run was refused
 
     def steps(self) -> list[Path]:
         files = self.checkpoints.glob(f"step-*{SUFFIX}")

@@ -15,7 +15,9 @@ from parakeet.engine.devices import import_paddle
 from parakeet.errors import ParakeetError
 from parakeet.models.config import Config, TranscribedDataConfig, VoiceConfig
 from parakeet.models.registry import Model, new_network, scaffold_part, weights_of
+from parakeet.text.config import TextConfig
 from parakeet.text.frontend import Frontend
+from parakeet.text.words import check_pace
 
 log = logging.getLogger(__name__)
 
@@ -23,31 +25,46 @@ SPEAKER_CHANNELS = 256  # unless the config says otherwise
 UNNAMED = "new"  # the speaker of a corpus that names none, in a voice that has others
 
 
+class Tokenizer:
+    """Counts tokens under a symbol table that grows to hold every text that it meets."""
+
+    def __init__(self, text: TextConfig, language: str) -> None:
+        self.text, self.language = text, language
+        self.symbols: set[str] = set()
+        self._frontend = Frontend(text, language)
+
+    def count(self, text: str) -> int:
+        if not (needed := self._frontend.symbols(text)) <= self.symbols:
+            self.symbols |= needed
+            self._frontend = Frontend(self.text.with_symbols(self.symbols), self.language)
+        return len(self._frontend.encode(text))
+
+
+def too_many_tokens(clip: Clip, tokens: int, data: TranscribedDataConfig) -> str | None:
+    if tokens > (frames := math.floor(clip.seconds * data.sample_rate / data.hop_length)):
+        return f"{clip.id} has {tokens} tokens but only {frames} frames; is this its text?"
+    return None
+
+
 def read_voice_corpus(folder: Path, config: VoiceConfig) -> tuple[list[Clip], set[str]]:
     """The clips to train on, and the symbols that their texts need."""
-    symbols: set[str] = set()
-    frontend = Frontend(config.text, config.data.language)
+    tokenizer = Tokenizer(config.text, config.data.language)
 
     def tokens(clip: Clip) -> int:
-        nonlocal frontend
-        if not (needed := frontend.symbols(clip.text)) <= symbols:
-            symbols.update(needed)
-            frontend = Frontend(config.text.with_symbols(symbols), config.data.language)
         if config.model.d_vectors:
             read_d_vector(clip, config.model.speaker_channels)
-        return len(frontend.encode(clip.text))
+        return tokenizer.count(clip.text)
 
-    return read_short_clips(folder, config.data, tokens), symbols
+    return read_short_clips(folder, config.data, tokens), tokenizer.symbols
 
 
 def read_short_clips(
     folder: Path, data: TranscribedDataConfig, count_tokens: Callable[[Clip], int]
 ) -> list[Clip]:
     def check(clip: Clip) -> str | None:
-        frames = math.floor(clip.seconds * data.sample_rate / data.hop_length)
-        if clip.seconds <= data.max_seconds and (tokens := count_tokens(clip)) > frames:
-            return f"{clip.id} has {tokens} tokens but only {frames} frames; is this its text?"
-        return None
+        check_pace(clip.text, clip.seconds)
+        long = clip.seconds > data.max_seconds
+        return None if long else too_many_tokens(clip, count_tokens(clip), data)
 
     clips = read_corpus(folder, True, data.columns, check)
     short = [clip for clip in clips if clip.seconds <= data.max_seconds]

@@ -8,19 +8,7 @@ import urllib.request
 
 import pytest
 
-from tests.support import training
-
-# Runs a command that may not look up or reach any host but this one, and tells of each attempt.
-WATCHED = """
-import sys
-def watch(event, arguments):
-    hosts = {"socket.getaddrinfo": lambda: arguments[0], "socket.bind": lambda: arguments[1][0]}
-    if event in hosts and (host := hosts[event]()) not in ("127.0.0.1", "::1"):
-        print("attempt:", event, host, file=sys.stderr, flush=True)
-        raise OSError("only loopback is allowed")
-sys.addaudithook(watch)
-import parakeet.__main__
-"""
+from tests.support import WATCHED, training
 
 
 def test_visualdl_serves_a_run_on_loopback_without_telemetry(cli, corpus, tmp_path):

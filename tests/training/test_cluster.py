@@ -1,8 +1,10 @@
+import os
 import shutil
 import signal
 import socket
 import subprocess
 import sys
+import time
 
 import psutil
 import pytest
@@ -101,3 +103,18 @@ def test_a_mistake_is_reported_once(corpus, tmp_path):
         result = run(*COMMAND, *arguments, "--nprocs", 2)
         assert result.status == 1
         assert result.err.count(cause) == 1
+
+
+def test_the_others_wait_out_a_leader_that_is_busy_for_longer_than_gloo_would(pair, tmp_path):
+    launcher, log = pair[0], tmp_path / "vdlrecords.parakeet.log"
+    os.mkfifo(tmp_path / "pipe")
+    os.link(tmp_path / "pipe", tmp_path / "link")
+    (tmp_path / "link").replace(log)  # the leader's next record waits for a reader
+    time.sleep(33)
+    assert launcher.poll() is None, launcher.stderr.read()
+    log.unlink()
+    (tmp_path / "pipe").read_bytes()
+    before, deadline = RunFolder(tmp_path).steps(), time.monotonic() + 30
+    while RunFolder(tmp_path).steps()[-1] in before:
+        assert time.monotonic() < deadline
+        time.sleep(0.05)

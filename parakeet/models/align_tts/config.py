@@ -51,6 +51,10 @@ class AlignTTSConfig(MelVoiceConfig):
     def _check(self) -> Self:
         model, data = self.model, self.data
         check_heads(model.channels, model.encoder_heads, model.decoder_heads)
+        if model.n_positions * model.channels > 2 * 10**7:
+            raise ValueError(
+                "model.n_positions times model.channels is past the limit of 20,000,000"
+            )
         if (frames := data.frames(int(data.max_seconds * data.sample_rate))) > model.n_positions:
             raise ValueError(
                 f"data.max_seconds ({data.max_seconds:g}) is {frames} frames, more than "

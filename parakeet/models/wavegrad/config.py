@@ -29,7 +29,7 @@ class NetworkConfig(Settings):
     level_encoding: Literal["sinusoidal", "coqui"] = "sinusoidal"
     # The linear schedule from whose noise levels training draws.
     train_betas: tuple[Beta, Beta] = (1e-6, 0.01)
-    train_steps: int = Field(default=1000, gt=0, le=10**6)
+    train_steps: PositiveInt = 1000
     # If it is not 0, the layers' inputs and output are scaled to unit variance for audio of this
     # deviation (Karras et al., 2022), and a small network learns many times sooner.
     audio_deviation: NonNegativeFloat = 0.0

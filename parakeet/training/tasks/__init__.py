@@ -2,7 +2,7 @@
 
 import importlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,8 +40,8 @@ class Task(ABC):
         self.recipe = config.data.recipe
         self.kept: dict[str, Array] = {}  # arrays that a resumed run needs back
 
-    def begin(self, clips: Sequence[Clip]) -> None:  # noqa: B027
-        """May fill in `notes` and `kept`, before a run's first step."""
+    def begin(self, clips: Sequence[Clip], agree: Callable[[float], float]) -> None:  # noqa: B027
+        """May fill in `notes` and `kept`, before a run's first step. `agree` gives the leader's."""
 
     @abstractmethod
     def probe(self) -> Batch:

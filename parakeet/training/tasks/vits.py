@@ -6,7 +6,7 @@ it would fall apart, so it waits while they catch up.
 
 import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -56,7 +56,7 @@ class VITSTask(VoiceTask):
         return self.frozen_until + self.config.training.decoder_steps * (self.cautious)
 
     @paddle.no_grad()
-    def begin(self, clips: Sequence[Clip]) -> None:
+    def begin(self, clips: Sequence[Clip], agree: Callable[[float], float]) -> None:
         if "posterior" not in self.notes.get("fresh", []):
             return
         ratio = 1.0
@@ -66,7 +66,7 @@ class VITSTask(VoiceTask):
             batches = [self.one(clip) for clip in clips[:: math.ceil(len(clips) / PITCH_CLIPS)]]
             corpus = [batch["audio"][0].numpy() for batch in batches]
             ratio = pitch_ratio(list(map(self._say, batches)), corpus, self.recipe.sample_rate)
-        self.notes["pitch_ratio"] = ratio
+        self.notes["pitch_ratio"] = ratio = agree(ratio)
         if ratio != 1:
             self.kept = self.imitation.first_layer()
             log.info("the voice's pitch glides to %.2f times its own, toward the corpus's", ratio)
