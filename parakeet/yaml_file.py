@@ -25,7 +25,7 @@ class _Loader(yaml.BaseLoader):
         for index, (key, _) in enumerate(node.value):
             if key.value in keys[:index]:
                 raise yaml.MarkedYAMLError(None, None, f"{key.value} is repeated", key.start_mark)
-        return {key: value for key, value in mapping.items() if value != ""}
+        return mapping
 
 
 def parse_yaml(text: str, source: object) -> Any:
@@ -42,4 +42,4 @@ def read_yaml(path: Path) -> dict[str, Any]:
     content = parse_yaml(read_text(path), path) or {}
     if not isinstance(content, dict):
         raise ParakeetError(f"{path} must hold the sections data, model and training")
-    return content
+    return {section: values for section, values in content.items() if values != ""}

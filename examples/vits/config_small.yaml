@@ -30,8 +30,8 @@ training:
   imitation_steps: 1200
   imitation_lr_factor: 7
   frozen_steps: 100
-  decoder_steps: 900
+  decoder_steps: 500
   thaw_steps: 50
   valid_interval: 200
   save_interval: 100
-  max_iteration: 2400
+  max_iteration: 1900

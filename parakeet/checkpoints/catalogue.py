@@ -50,6 +50,12 @@ CATALOGUE = {
         url="https://paddlespeech.bj.bcebos.com/Parakeet/released_models/waveflow/"
         "waveflow_ljspeech_ckpt_0.3.zip",
     ),
+    "wavegrad-mini": Entry(
+        "small WaveGrad, tuned for six steps",
+        "3.6 MB",
+        "Apache-2.0",
+        file=BUNDLED / "wavegrad-mini.safetensors",
+    ),
     "wavegrad-libritts": Entry(
         "Coqui's WaveGrad for many speakers, 24 kHz",
         "not measured",

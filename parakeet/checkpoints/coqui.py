@@ -19,10 +19,10 @@ def import_coqui(path: Path) -> Model:
     if not file.is_file():
         raise ParakeetError(f"{path} needs the config.json that it was published with, beside it")
     settings = read_json(file)
-    name = str(settings.get("model") or settings.get("generator_model")).lower()
-    if name not in KINDS:
+    given = str(settings.get("model") or settings.get("generator_model"))
+    if (name := given.lower()) not in KINDS:
         raise ParakeetError(
-            f"{path} is Coqui's {name!r} model; of its models, {', '.join(KINDS)} are read"
+            f"{path} is Coqui's {given!r} model; of its models, {', '.join(KINDS)} are read"
         )
     convert = pkgutil.resolve_name(f"parakeet.checkpoints.coqui_{name}:convert")
     with expecting(f"Coqui {name}", path):

@@ -179,4 +179,4 @@ def _print_lines(lines: Iterable[object]) -> None:
     from tqdm import tqdm
 
     for line in lines:
-        tqdm.write(str(line).encode(errors="replace").decode())
+        tqdm.write(str(line))

@@ -1,5 +1,6 @@
 """Runs a command, and turns a user's mistake into one message."""
 
+import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -24,6 +25,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     argv = list(sys.argv[1:] if argv is None else argv)
     args = build_parser().parse_args(argv)
     args.argv = argv
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a name may not fit the locale
     log.handlers = [_Messages()]
     log.propagate = False
     log.setLevel(logging.INFO)

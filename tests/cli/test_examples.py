@@ -1,3 +1,4 @@
+import json
 import re
 import sys
 
@@ -31,6 +32,21 @@ def test_the_configs_are_the_defaults_and_the_bundled_network():
     assert resolve_config("waveflow", EXAMPLE / "config.yaml", [], None, None) == WaveFlowConfig()
     small = resolve_config("waveflow", EXAMPLE / "config_small.yaml", [], None, None)
     assert small == open_model("waveflow-mini").config
+
+
+def test_the_other_bundled_models_have_their_examples_recipes():
+    recipe = resolve_config(
+        "wavegrad", ROOT / "examples/wavegrad/config_small.yaml", [], None, None
+    )
+    mini = open_model("wavegrad-mini").config
+    assert len(mini.synthesis.betas) == 6
+    assert recipe.model_copy(update={"synthesis": mini.synthesis}) == mini
+    bundled = open_model("aligner-en").config
+    phones = ["model.phones", json.dumps(bundled.model.phones)]
+    assert (
+        resolve_config("aligner", ROOT / "examples/aligner/config.yaml", phones, None, None)
+        == bundled
+    )
 
 
 def test_the_readmes_python_runs(tmp_path, voice_file):

@@ -8,13 +8,14 @@ from hypothesis import strategies as st
 
 import parakeet
 from parakeet import ParakeetError
+from parakeet.audio.files import read_audio
 from parakeet.checkpoints.sources import open_model
 from parakeet.engine.runtime import Runtime
 from parakeet.models import WaveGrad, WaveGradConfig
 from parakeet.models.wavegrad import schedule
 from parakeet.models.wavegrad.network import UBlock
 from parakeet.synthesis.vocoder import Vocoder
-from tests.support import ENGINES, REFERENCE, case, random_mel, randomized
+from tests.support import ENGINES, RATE, REFERENCE, SPEECH, case, random_mel, randomized
 
 CASES = ["wavegrad", "wavegrad-b"]
 TINY = {"mel_channels": 8, "up_channels": [8, 8, 4, 4, 4], "down_channels": [4, 4, 4, 8, 8]}
@@ -145,3 +146,13 @@ def test_statistics_are_needed_and_never_run(tmp_path):
     (folder / "scale_stats.npy").unlink()
     with pytest.raises(ParakeetError, match=r"needs its scale_stats\.npy"):
         open_model(folder)
+
+
+def test_the_bundled_model_follows_the_spectrum_best_with_its_own_schedule():
+    vocoder = parakeet.load("wavegrad-mini", engine="paddle")
+    mel = vocoder.mel(read_audio(SPEECH / "sample-02.flac").audio[:30000], RATE)
+    tuned, published = (
+        np.abs(vocoder.recipe.log_mel(vocoder.vocode(mel, betas=betas)) - mel).mean()
+        for betas in (None, schedule.choose_betas(6))
+    )
+    assert tuned < published < np.abs(mel - mel.mean(axis=1, keepdims=True)).mean()

@@ -57,3 +57,9 @@ def test_init_decides_the_network_and_recipe(resolve):
 
 def test_null_leaves_a_setting_out():
     assert resolve_config("vits", None, ["text.blank_id", "null"], None, None).text.blank_id is None
+
+
+def test_a_section_may_be_empty_but_a_value_may_not(tmp_path):
+    (file := tmp_path / "a.yaml").write_text("data:\ntraining:\n  lr:\n")
+    with pytest.raises(ParakeetError, match=r"settings:\n  training.lr is ''[^\n]*$"):
+        resolve_config("waveflow", file, [], None, None)

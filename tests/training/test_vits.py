@@ -37,7 +37,12 @@ def training(folder, output, steps, init=None, **settings):
     return train_arguments("vits", folder, output, opts, init)
 
 
-STAGES = {"training__imitation_steps": 2, "training__frozen_steps": 2, "training__decoder_steps": 1}
+STAGES = {
+    "training__imitation_steps": 2,
+    "training__frozen_steps": 2,
+    "training__decoder_steps": 1,
+    "training__flow_steps": 1,
+}
 
 
 @pytest.mark.parametrize("stochastic", [True, False])
@@ -57,7 +62,7 @@ def test_fine_tuning_thaws_the_voice_part_by_part_and_resumes_at_any_stage(
 ):
     monkeypatch.setattr(vits, "pitch_ratio", lambda *_: ratio)  # random weights have no pitch
     voice, parts, whole = open_model(voice_file), tmp_path / "parts", tmp_path / "whole"
-    for steps in range(1, 7):
+    for steps in range(1, 8):
         result = cli(*training(folder, parts, steps, voice_file, **STAGES))
         assert result.status == 0, result.err
         weights = open_model(parts).weights
@@ -65,13 +70,13 @@ def test_fine_tuning_thaws_the_voice_part_by_part_and_resumes_at_any_stage(
         if steps <= 4:
             assert moved == (set() if ratio == 1 else {"decoder.pre.weight", "decoder.pre.bias"})
         else:
-            rest = {"text_encoder", "flow", "duration_predictor"} if steps == 6 else set()
+            rest = {5: [], 6: ["flow"], 7: ["flow", "text_encoder", "duration_predictor"]}[steps]
             assert {name.split(".")[0] for name in moved} == {"decoder", *rest}
         assert ("past training.max_iteration" in result.err) == (steps <= 4)
         assert bool(open_model(parts).scaffold_parts) == (steps >= 4)
     assert [record.id for record in logged(parts, "train/imitation")] == [1, 2]
-    assert [record.id for record in logged(parts, "train/adversarial")] == [5, 6]
-    cli(*training(folder, whole, 6, voice_file, **STAGES))
+    assert [record.id for record in logged(parts, "train/adversarial")] == [5, 6, 7]
+    cli(*training(folder, whole, 7, voice_file, **STAGES))
     assert_same_weights(parts, whole)
     flow_step = np.abs(weights["flow.0.pre.weight"] - voice.weights["flow.0.pre.weight"]).max()
     assert flow_step < 3 * 0.1 * logged(parts, "train/learning_rate")[-1].value

@@ -106,9 +106,10 @@ class VITSTrainingConfig(TrainingConfig):
     # the encoder learns from the voice's own speech, then both learn from the corpus.
     imitation_steps: NonNegativeInt = 2000
     frozen_steps: NonNegativeInt = 1000
-    # A young encoder would teach the text encoder and the flow to mumble. So the decoder joins in
-    # first, and the rest of the voice later, at a lower rate.
+    # A young encoder's alignments would teach the voice to mumble. So the decoder joins in first,
+    # then the flow, and the text encoder and durations last, all but the decoder at a lower rate.
     decoder_steps: NonNegativeInt = 4000
+    flow_steps: NonNegativeInt = 20_000
     prior_lr_factor: float = Field(default=0.1, gt=0)
     thaw_steps: NonNegativeInt = 200  # over which the learning rate rises after each stage
     imitation_lr_factor: float = Field(default=5.0, gt=0)

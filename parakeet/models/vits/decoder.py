@@ -76,11 +76,7 @@ class Decoder(nn.Layer):
 
     def forward(self, z: Tensor, speaker: Tensor | None = None) -> Tensor:
         """[batch, latent_channels, frames] -> [batch, frames * hop]"""
-        x = self.pre(z)
-        return self.render(x if speaker is None else x + self.speaker_proj(speaker))
-
-    def render(self, x: Tensor) -> Tensor:
-        """All that follows the first layer."""
+        x = self.pre(z) if speaker is None else self.pre(z) + self.speaker_proj(speaker)
         x, count = x.unsqueeze(2), len(self.blocks) // len(self.upsamples)
         scale = 1.0  # a stage's blocks are averaged; the next kernel takes the division over
         for stage, upsample in enumerate(self.upsamples):

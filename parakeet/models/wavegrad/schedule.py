@@ -62,16 +62,13 @@ def from_log_ratios(ratios: np.ndarray, steps: int | None = None) -> np.ndarray:
 
 
 def choose_betas(steps: int | None, tuned: Sequence[float] = ()) -> np.ndarray:
-    """The tuned schedule or the published one of about that length, stretched to fit."""
-    steps = steps or len(tuned) or SAFE_STEPS
+    """The tuned schedule, which suits only its own length, or a published one stretched to fit."""
+    if tuned and steps in (None, len(tuned)):
+        return np.array(tuned)
+    steps = steps or SAFE_STEPS
     if steps < 2:
         raise ParakeetError(f"steps is {steps}; WaveGrad takes from 2 to {MAX_STEPS}")
-
-    def published(count: int) -> int:
-        return min(most for most in PUBLISHED if count <= most)
-
-    near = len(tuned) > 1 and published(len(tuned)) == published(steps)
-    betas = np.array(tuned) if near else PUBLISHED[published(steps)]
+    betas = PUBLISHED[min(most for most in PUBLISHED if steps <= most)]
     return betas if len(betas) == steps else from_log_ratios(log_ratios(betas), steps)
 
 

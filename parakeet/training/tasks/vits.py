@@ -16,6 +16,7 @@ from paddle import Tensor
 from parakeet.alignment import expand
 from parakeet.data.batches import Example
 from parakeet.data.corpus import Clip
+from parakeet.models.registry import weights_of
 from parakeet.models.vits import loss
 from parakeet.models.vits.config import VITSConfig
 from parakeet.models.vits.network import VITS
@@ -27,7 +28,7 @@ from parakeet.training.tasks.vits_imitation import Imitation, pitch_ratio
 
 log = logging.getLogger(__name__)
 
-IMITATED_FRAMES = 128  # of each sentence
+IMITATED_FRAMES, ANCHOR_FRAMES = 128, 96  # of each sentence
 PITCH_CLIPS = 8  # whose pitch is measured, as recorded and as the voice says them
 GLIDE = 0.7  # the share of the imitation in which the pitch moves; in the rest it settles
 
@@ -38,7 +39,7 @@ class VITSTask(VoiceTask):
     def __init__(self, config: VITSConfig, network: VITS, notes: dict[str, Any]) -> None:
         super().__init__(config, network, notes)
         self.scaffold, fresh = network.scaffold, notes.get("fresh", [])
-        self.spectrogram, self.imitation = Spectrogram(self.recipe), Imitation(network, self.recipe)
+        self.spectrogram, self.imitation = Spectrogram(self.recipe), Imitation(network, config)
         self.yardstick = (config.data.clip_frames, config.training.mel_weight)
         # The duration posterior waits for the thaw. It starts near enough, and through a frozen
         # predictor's steep splines its gradients are so noisy that its loss climbs.
@@ -55,6 +56,10 @@ class VITSTask(VoiceTask):
     def decoder_until(self) -> int:
         return self.frozen_until + self.config.training.decoder_steps * (self.cautious)
 
+    @property
+    def flow_until(self) -> int:
+        return self.decoder_until + self.config.training.flow_steps * self.cautious
+
     @paddle.no_grad()
     def begin(self, clips: Sequence[Clip], agree: Callable[[float], float]) -> None:
         if "posterior" not in self.notes.get("fresh", []):
@@ -68,7 +73,7 @@ class VITSTask(VoiceTask):
             ratio = pitch_ratio(list(map(self._say, batches)), corpus, self.recipe.sample_rate)
         self.notes["pitch_ratio"] = ratio = agree(ratio)
         if ratio != 1:
-            self.kept = self.imitation.first_layer()
+            self.kept = weights_of(self.network.decoder)
             log.info("the voice's pitch glides to %.2f times its own, toward the corpus's", ratio)
 
     def probe(self) -> Batch:
@@ -105,14 +110,16 @@ class VITSTask(VoiceTask):
         if step <= self.imitates_until:
             settling = (1 - step / self.imitates_until) / (1 - GLIDE) if self.kept else 1
             return training.imitation_lr_factor * min(1, max(settling, 0.1))
-        ends = (self.imitates_until, self.frozen_until, self.decoder_until)
+        ends = (self.imitates_until, self.frozen_until, self.decoder_until, self.flow_until)
         began = max(end for end in ends if end < step)
         return min(1, (step - began) / (training.thaw_steps or 1)) if began else 1
 
     def losses(self, batch: dict[str, Tensor], step: int | None) -> dict[str, Tensor]:
         frozen = step is not None and step <= self.frozen_until
-        whole = step is None or step > self.decoder_until
-        learns(self.network, whole)
+        learns(self.network, step is None or step > self.flow_until)
+        learns(self.network.flow, step is None or step > self.decoder_until)
+        if self.config.model.speakers:
+            learns(self.network.speakers, not frozen)
         for part in (self.network.decoder, self.scaffold.discriminator):
             learns(part, not frozen)
         for part in self.catching_up:
@@ -127,7 +134,19 @@ class VITSTask(VoiceTask):
             total = total + sum(
                 terms.get(k, 0) for k in ("discriminator", "adversarial", "feature")
             )
+        if step and not frozen and self.kept and (weight := self._anchor_weight(step)):
+            with paddle.no_grad():
+                z, mask = self._latent(batch, None, 1.0, ANCHOR_FRAMES)
+                sound = self.imitation.moved_sound(z, self.kept, self.notes["pitch_ratio"])
+            terms["anchor"] = self.imitation.anchor_loss(z, mask, sound)
+            total = total + weight * terms["anchor"]
         return {"loss": total} | terms
+
+    def _anchor_weight(self, step: int) -> float:
+        """As much as the mel loss while the decoder learns alone; then it fades away."""
+        training = self.config.training
+        faded = (step - self.decoder_until) / (training.flow_steps or 1)
+        return training.mel_weight * min(1, max(0, 1 - faded))
 
     def _autoencoder(self, batch: dict[str, Tensor]) -> tuple[dict[str, Tensor], Tensor]:
         network, speaker = self.network, self.speaker(batch)
@@ -195,10 +214,7 @@ class VITSTask(VoiceTask):
         terms = {"imitation": imitation.posterior_loss(z, mask, sound, speaker)}
         if self.kept:
             learns(self.network.decoder.pre, True)
-            size = min(self.config.data.clip_frames, z.shape[2])
-            room = (mask.sum([1, 2]) - size).clip(min=0) + 1
-            starts = (paddle.rand(room.shape) * room).astype("int64").clip(max=z.shape[2] - size)
-            terms["pitch"] = imitation.pitch_loss(z, sound, starts.tolist(), size)
+            terms["pitch"] = imitation.pitch_loss(z, mask, sound)
         return {"loss": paddle.add_n(list(terms.values()))} | terms
 
     def _latent(

@@ -3,6 +3,7 @@
 From those, a new posterior encoder learns. If the corpus is higher or lower than the voice, the
 sounds glide to its pitch, and the decoder's first layer learns to follow. The usual losses cannot
 do that: harmonics that do not overlap give no gradient toward each other, so the decoder buzzes.
+It does so too while the encoder is too young to hear pitch, so the pairs go on as an anchor.
 """
 
 import math
@@ -12,11 +13,11 @@ import numpy as np
 import paddle
 from paddle import Tensor
 
-from parakeet.audio.mel import MelRecipe
 from parakeet.audio.pitch import median_pitch, move_pitch
 from parakeet.audio.signal import Array
+from parakeet.models.vits.config import VITSConfig
+from parakeet.models.vits.decoder import Decoder
 from parakeet.models.vits.network import VITS
-from parakeet.modules.conv import convolve
 from parakeet.modules.gaussian import surprise
 from parakeet.training.spectral import Spectrogram
 
@@ -33,20 +34,20 @@ def pitch_ratio(voice: Sequence[Array], corpus: Sequence[Array], sample_rate: in
 
 
 class Imitation:
-    def __init__(self, network: VITS, recipe: MelRecipe) -> None:
-        self.network, self.recipe, self.spectrogram = network, recipe, Spectrogram(recipe)
-
-    def first_layer(self) -> dict[str, Array]:
-        return {name: p.numpy() for name, p in self.network.decoder.pre.named_parameters()}
+    def __init__(self, network: VITS, config: VITSConfig) -> None:
+        self.network, self.recipe = network, config.data.recipe
+        self.spectrogram, self.size = Spectrogram(self.recipe), config.data.clip_frames
+        self._teacher = Decoder(config.model)
+        self._taught = False
 
     @paddle.no_grad()
-    def moved_sound(self, z: Tensor, first_layer: dict[str, Array], ratio: float) -> Tensor:
-        """What the decoder made of z with the `first_layer` that it came with, at another pitch."""
-        weight, bias = (paddle.to_tensor(first_layer[name]) for name in ("weight", "bias"))
-        sounds = np.nan_to_num(self.network.decoder.render(convolve(z, weight, bias)).numpy())
-        return paddle.to_tensor(
-            np.stack([move_pitch(x, self.recipe.sample_rate, ratio) for x in sounds])
-        )
+    def moved_sound(self, z: Tensor, decoder: dict[str, Array], ratio: float) -> Tensor:
+        """What the published `decoder` makes of z, at another pitch."""
+        if not self._taught:
+            self._teacher.set_state_dict(decoder)
+            self._taught = True
+        sounds, rate = np.nan_to_num(self._teacher(z).numpy()), self.recipe.sample_rate
+        return paddle.to_tensor(np.stack([move_pitch(sound, rate, ratio) for sound in sounds]))
 
     def posterior_loss(
         self, z: Tensor, mask: Tensor, sound: Tensor, speaker: Tensor | None
@@ -56,13 +57,30 @@ class Imitation:
         )
         return (surprise(z, *gaussian) * mask).sum() / mask.sum()
 
-    def pitch_loss(self, z: Tensor, sound: Tensor, starts: list[int], size: int) -> Tensor:
-        """Over one crop of each item."""
-        hop, spectrogram = self.recipe.hop_length, self.spectrogram
-        crops = [(item, start, start + size) for item, start in enumerate(starts)]
-        generated = self.network.decode(paddle.stack([z[i, :, a:b] for i, a, b in crops]))
-        wanted = paddle.stack([sound[i, a * hop : b * hop] for i, a, b in crops])
-        bins = HARMONICS_HZ * self.recipe.n_fft // self.recipe.sample_rate
-        ours, theirs = (spectrogram.magnitudes(x)[:, :bins] for x in (generated, wanted))
-        mel = (spectrogram.log_mel(generated) - spectrogram.log_mel(wanted)).abs().mean()
+    def pitch_loss(self, z: Tensor, mask: Tensor, sound: Tensor) -> Tensor:
+        """How far the decoder is from the whole sound."""
+        generated, wanted = self._crops(z, mask, sound)
+        ours, theirs = self._harmonics(generated), self._harmonics(wanted)
+        mel = (self.spectrogram.log_mel(generated) - self.spectrogram.log_mel(wanted)).abs().mean()
         return mel + 2 * (ours - theirs).abs().mean() / theirs.mean()
+
+    def anchor_loss(self, z: Tensor, mask: Tensor, sound: Tensor) -> Tensor:
+        """How far it is from the sound's harmonics and articulation; timbre is left free."""
+        crops = self._crops(z, mask, sound)
+        ours, theirs = map(self._harmonics, crops)
+        change = self.spectrogram.log_mel(crops[0]) - self.spectrogram.log_mel(crops[1])
+        articulation = (change - change.mean(axis=[0, 2], keepdim=True)).abs().mean()
+        return (ours / ours.mean() - theirs / theirs.mean()).abs().mean() + 2 * articulation
+
+    def _crops(self, z: Tensor, mask: Tensor, sound: Tensor) -> tuple[Tensor, Tensor]:
+        """The decoder's audio for a random crop of each item, and that crop of the sound."""
+        hop, size = self.recipe.hop_length, min(self.size, z.shape[2])
+        room = (mask.sum([1, 2]) - size).clip(min=0) + 1
+        starts = (paddle.rand(room.shape) * room).astype("int64").clip(max=z.shape[2] - size)
+        crops = [(item, start, start + size) for item, start in enumerate(starts.tolist())]
+        generated = self.network.decode(paddle.stack([z[i, :, a:b] for i, a, b in crops]))
+        return generated, paddle.stack([sound[i, a * hop : b * hop] for i, a, b in crops])
+
+    def _harmonics(self, audio: Tensor) -> Tensor:
+        bins = HARMONICS_HZ * self.recipe.n_fft // self.recipe.sample_rate
+        return self.spectrogram.magnitudes(audio)[:, :bins]
