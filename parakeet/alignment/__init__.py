@@ -1,14 +1,23 @@
-"""Monotonic alignments of tokens to frames, on Paddle tensors: masks, paths, search and sum."""
+"""Monotonic alignments of tokens to frames, on Paddle tensors: masks, paths, search and sum.
 
-from parakeet.alignment.likelihood import forward_sum
-from parakeet.alignment.paths import expand, generate_attn, generate_path, sequence_mask
-from parakeet.alignment.search import search_durations
+Each is imported on first use, so that the aligner can have the search's kernel without Paddle.
+"""
 
-__all__ = [
-    "expand",
-    "forward_sum",
-    "generate_attn",
-    "generate_path",
-    "search_durations",
-    "sequence_mask",
-]
+import importlib
+from typing import Any
+
+_HOMES = {
+    "expand": "paths",
+    "forward_sum": "likelihood",
+    "generate_attn": "paths",
+    "generate_path": "paths",
+    "search_durations": "search",
+    "sequence_mask": "paths",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

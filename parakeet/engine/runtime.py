@@ -42,7 +42,7 @@ class Runtime:
         return cls(device, compile, precision == "fp32", threads or usable_cores())
 
     def runner(self, model: Model, graph: Graph) -> Runner:
-        if self.compile and graph.compile:
+        if self.compile:
             try:
                 return compiled_runner(model, graph, self.exact, self.threads)
             except CompileError as error:

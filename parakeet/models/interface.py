@@ -18,7 +18,6 @@ class Graph:
     probe: Callable[[], tuple[np.ndarray, ...]]  # short, typical inputs to check a copy on
     # Whether an output is as good as the exact one. Without it, the graph stays float32.
     alike: Callable[[Array, Array], bool] | None = None
-    compile: bool = True  # not if it is too little work to be worth the wait
 
 
 class Runner(Protocol):

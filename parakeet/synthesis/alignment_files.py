@@ -12,6 +12,7 @@ from praatio import textgrid
 from parakeet.storage import replacing
 from parakeet.synthesis.aligner import Alignment
 
+FORMULA = re.compile(r"^(?=[=+@-].)")
 SILENCE, PAUSE = "sil", "sp"  # at a clip's ends, and inside it
 
 
@@ -36,7 +37,7 @@ def write_table(path: Path, rows: Iterable[Sequence[object]]) -> None:
 
 def _cell(value: object) -> str:
     """A spreadsheet would run text that begins like a formula."""
-    return f"{value:.3f}" if isinstance(value, float) else re.sub(r"^(?=[=+@-].)", "'", str(value))
+    return f"{value:.3f}" if isinstance(value, float) else FORMULA.sub("'", str(value))
 
 
 def durations_line(name: str, speaker: str, alignment: Alignment, rate: int, hop: int) -> str:

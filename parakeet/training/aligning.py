@@ -2,8 +2,10 @@
 
 import logging
 import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tqdm import tqdm
@@ -17,7 +19,7 @@ from parakeet.errors import ParakeetError, listing
 from parakeet.models.aligner.config import AlignerConfig, AlignerDataConfig
 from parakeet.models.registry import Model
 from parakeet.storage import replacing
-from parakeet.synthesis.aligner import Aligner
+from parakeet.synthesis.aligner import Aligner, Alignment
 from parakeet.synthesis.alignment_files import durations_line, write_table, write_textgrid
 from parakeet.synthesis.loading import open_aligner
 from parakeet.text import espeak
@@ -28,6 +30,7 @@ from parakeet.training.voices import too_many_tokens
 
 log = logging.getLogger(__name__)
 
+MAX_THREADS = 4  # each holds a recording, and more would only wait for the interpreter
 ADAPTS_FROM = 180  # seconds of speech
 LEARNS_FROM = 60
 ADAPTING = {"max_iteration": 80, "lr": 0.01, "lr_half_life": 40, "warmup_steps": 5}
@@ -52,16 +55,13 @@ def align_corpus(request: Request, runtime: Runtime) -> None:
         espeak.check_language(request.language)
     clips = read_corpus(request.data, True, request.columns)
     _refuse_losses(clips, request)
-    aligner = Aligner(_model_for(clips, request, runtime), runtime)
+    aligner = Aligner(_model_for(clips, request, runtime), replace(runtime, threads=1))
 
     words: list[Sequence[object]] = [("id", "word", "start", "end")]
     scores, doubtful, durations, failed = {}, [], [], 0
-    for clip in tqdm(clips, unit="clip", leave=False, disable=None):
-        try:
-            recording = read_audio(clip.path)
-            alignment = aligner.align(recording.audio, recording.sample_rate, clip.text)
-        except ParakeetError as error:
-            log.error("%s: %s", clip.id, error)
+    for clip, alignment in zip(clips, _alignments(aligner, clips, runtime.threads), strict=True):
+        if isinstance(alignment, ParakeetError):
+            log.error("%s: %s", clip.id, alignment)
             failed += 1
             continue
         write_textgrid(request.output / f"{clip.id}.TextGrid", alignment)
@@ -86,6 +86,23 @@ def align_corpus(request: Request, runtime: Runtime) -> None:
         log.warning("%s", listing("these transcripts seem not to fit their audio", lines))
     if failed:
         raise ParakeetError(f"{failed} of {len(clips)} clips could not be aligned")
+
+
+def _alignments(
+    aligner: Aligner, clips: list[Clip], threads: int
+) -> Iterator[Alignment | ParakeetError]:
+    def align(clip: Clip) -> Alignment | ParakeetError:
+        try:
+            recording = read_audio(clip.path)
+            return aligner.align(recording.audio, recording.sample_rate, clip.text)
+        except ParakeetError as error:
+            return ParakeetError(str(error))  # without the traceback, which holds the audio
+
+    with (
+        ThreadPoolExecutor(min(threads, MAX_THREADS)) as pool,
+        closing(pool.map(align, clips)) as results,
+    ):  # type: ignore[type-var]
+        yield from tqdm(results, total=len(clips), unit="clip", leave=False, disable=None)
 
 
 def _refuse_losses(clips: list[Clip], request: Request) -> None:

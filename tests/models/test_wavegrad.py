@@ -73,7 +73,11 @@ def test_a_step_sees_no_further_than_its_reach(network):
 def test_convolving_before_upsampling_gives_the_same(factor, dilation):
     block, x = UBlock(3, 2, factor, (dilation, 1, 1, 1)), paddle.randn([2, 3, 1, 4])
     expected = block.convs[0](x.repeat_interleave(factor, axis=3))
-    np.testing.assert_allclose(block._upsample_and_convolve(x).numpy(), expected.numpy(), atol=1e-5)
+    np.testing.assert_allclose(
+        block._upsample_and_convolve(x[:, :, 0].transpose([0, 2, 1])).numpy(),
+        expected.numpy(),
+        atol=1e-5,
+    )
 
 
 def test_the_base_model_has_the_papers_size():

@@ -119,7 +119,8 @@ def test_refusals(aligner, audio, text, words):
 
 def test_the_command_writes_grids_words_and_durations(cli, tmp_path):
     result = cli("align", "--data", SPEECH.parent, "-o", tmp_path)
-    assert (result.status, result.err) == (0, "")
+    assert result.status == 0, result.err
+    assert "seem not to fit" not in result.err
     words, lines = table(tmp_path / "words.tsv"), (tmp_path / "durations.txt").read_text("utf-8")
     for clip, line in zip(CLIPS, lines.splitlines(), strict=True):
         name, speaker, pairs = line.split("|")

@@ -5,9 +5,9 @@ import numpy as np
 from parakeet.audio.signal import Array
 from parakeet.models.align_tts.config import AlignTTSConfig
 from parakeet.models.interface import Delivery, Engine, Graph, Utterance
-from parakeet.models.sentences import TOKEN_STEP, SentenceSampler, padded
+from parakeet.models.sentences import SentenceSampler, padded
 
-STEP = 16  # the decoder's lengths are multiples of this many frames
+STEP = 8  # lengths are multiples of this many tokens or frames
 
 
 class AlignTTSSampler(SentenceSampler):
@@ -22,7 +22,7 @@ class AlignTTSSampler(SentenceSampler):
 
     def speak(self, ids: np.ndarray, delivery: Delivery, rng: np.random.Generator) -> Utterance:
         speaker = self.speaker_inputs(delivery)
-        encoded = self.encode(*padded(ids[None], TOKEN_STEP), *speaker)[0, :, : len(ids)]
+        encoded = self.encode(*padded(ids[None], STEP), *speaker)[0, :, : len(ids)]
         durations = self.durations(encoded[-1], delivery, np.expm1, np.round)
         owners = np.arange(len(ids)).repeat(durations)
         parts = []

@@ -15,7 +15,7 @@ from parakeet.models.interface import Engine, Graph
 from parakeet.text.phones import SpokenWord
 
 SHORTEST_PAUSE = 0.05  # seconds, inside a clip
-BLOCK = 256  # frames that the network scores at once
+BLOCK = 128  # frames that the network scores at once
 WINDOW, SETTLED = 2000, 1400  # frames that one search sees, and keeps if more are to come
 
 
@@ -29,7 +29,7 @@ class AlignerSampler:
     def __init__(self, config: AlignerConfig, engine: Engine) -> None:
         self.model, self.recipe = config.model, config.data.recipe
         shape = (1, 3 * self.model.n_cepstra, None)
-        self.densities = engine(Graph("forward", (shape,), self._probe, compile=False))
+        self.densities = engine(Graph("forward", (shape,), self._probe))
 
     def align(self, audio: Array, words: Sequence[SpokenWord]) -> Path:
         heard = features(self.recipe.log_mel(audio * self.recipe.gain(audio)), self.model.n_cepstra)
@@ -41,7 +41,10 @@ class AlignerSampler:
                 f"lasts {frames * frame:.2f} s; is this its text?"
             )
         blocks = range(0, frames, BLOCK)
-        scores = np.hstack([self.densities(heard[None, :, i : i + BLOCK])[0] for i in blocks])
+        whole = np.pad(heard, [(0, 0), (0, -frames % BLOCK)])[None]  # one length, for the compiler
+        scores = np.hstack([self.densities(whole[:, :, i : i + BLOCK])[0] for i in blocks])[
+            :, :frames
+        ]
         tokens = tokens.without(self._closed_gaps(scores, tokens))
         owners = best_owners(scores, tokens.rows[None])
         own = scores[tokens.rows[owners], np.arange(frames)]
@@ -72,9 +75,7 @@ def best_owners(scores: Array, choices: np.ndarray) -> np.ndarray:
     A long recording is searched a window at a time. Free frames after the window take up the tokens
     that it does not reach, so the search also finds how far the speech has come.
     """
-    import paddle  # here, so that a model can be opened without it
-
-    from parakeet.alignment import search_durations
+    from parakeet.alignment.kernels import best_path  # here, since Numba imports slowly
 
     frames, count = scores.shape[1], choices.shape[1]
     owners, start, token = np.empty(frames, np.int64), 0, 0
@@ -83,13 +84,12 @@ def best_owners(scores: Array, choices: np.ndarray) -> np.ndarray:
         rows = choices[:, token : token + WINDOW]
         tokens = rows.shape[1]
         free = min(tokens, (frames - stop) - (count - token - tokens))  # leaves the rest enough
-        table = np.zeros((1, tokens, stop - start + free), np.float32)
-        window = table[0, :, : stop - start]
+        table = np.zeros((tokens, stop - start + free), np.float32)
+        window = table[:, : stop - start]
         window[:] = scores[rows[0], start:stop]
         several = np.flatnonzero((rows != rows[0]).any(axis=0))
         window[several] = scores[rows[:, several], start:stop].max(axis=0)
-        lengths = (paddle.to_tensor([n], place="cpu") for n in table.shape[1:])
-        durations = search_durations(paddle.from_dlpack(table), *lengths)[0].numpy()
+        best_path(table, *table.shape, durations := np.zeros(tokens, np.int64))
         owners[start:stop] = np.arange(token, token + tokens).repeat(durations)[: stop - start]
         start = frames if stop == frames else start + SETTLED
         token = int(owners[min(start, frames - 1)])

@@ -9,7 +9,7 @@ from paddle.nn import functional as F
 from paddle.nn.initializer import Assign
 
 from parakeet.models.wavegrad.config import DOWN_DILATIONS, WaveGradConfig
-from parakeet.modules.conv import Conv, convolve, shifted
+from parakeet.modules.conv import Conv, shifted
 from parakeet.modules.portable import leaky_relu, spread
 
 SLOPE = 0.2
@@ -75,17 +75,19 @@ class UBlock(nn.Layer):
         def modulated(x: Tensor) -> Tensor:
             return leaky_relu(x * scale + shift, SLOPE)
 
-        shortcut = self._interleave([_steps(self.shortcut(x))] * self.factor)
-        x = self.convs[1](modulated(self._upsample_and_convolve(leaky_relu(x, SLOPE)))) + shortcut
+        steps = x.transpose([0, 3, 1, 2]).flatten(2)  # [batch, time, channels]
+        shortcut = self._interleave([self.shortcut.by_step(steps)] * self.factor)
+        x = self._upsample_and_convolve(leaky_relu(steps, SLOPE))
+        x = self.convs[1](modulated(x)) + shortcut
         return self.convs[3](modulated(self.convs[2](modulated(x)))) + x
 
-    def _upsample_and_convolve(self, x: Tensor) -> Tensor:
+    def _upsample_and_convolve(self, steps: Tensor) -> Tensor:
         """Upsampling only repeats steps, so each tap's product is made once, before it."""
         conv, factor = self.convs[0], self.factor
         before, middle, after = (
-            _steps(convolve(x, conv.weight[:, :, tap : tap + 1], conv.bias if tap == 1 else None))
-            for tap in range(3)
+            steps @ conv.weight[:, :, tap].transpose([1, 0]) for tap in range(3)
         )
+        middle = middle + spread(conv.bias, middle)
         offsets = [
             ((i - conv.dilation) // factor, (i + conv.dilation) // factor) for i in range(factor)
         ]
@@ -154,11 +156,6 @@ class WaveGrad(nn.Layer):
 
 def _constant(values: np.ndarray) -> Tensor:
     return paddle.assign(np.ascontiguousarray(values, np.float32))
-
-
-def _steps(features: Tensor) -> Tensor:
-    """-> [batch, time, channels]"""
-    return features.transpose([0, 3, 1, 2]).flatten(2)
 
 
 def _features(steps: Tensor, channels: int) -> Tensor:
