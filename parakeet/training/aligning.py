@@ -4,7 +4,6 @@ import logging
 import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -98,11 +97,12 @@ def _alignments(
         except ParakeetError as error:
             return ParakeetError(str(error))  # without the traceback, which holds the audio
 
-    with (
-        ThreadPoolExecutor(min(threads, MAX_THREADS)) as pool,
-        closing(pool.map(align, clips)) as results,
-    ):  # type: ignore[type-var]
+    pool = ThreadPoolExecutor(min(threads, MAX_THREADS))
+    try:
+        results = pool.map(align, clips)
         yield from tqdm(results, total=len(clips), unit="clip", leave=False, disable=None)
+    finally:
+        pool.shutdown(cancel_futures=True)  # or Ctrl-C would wait for the whole corpus
 
 
 def _refuse_losses(clips: list[Clip], request: Request) -> None:
