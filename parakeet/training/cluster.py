@@ -51,12 +51,26 @@ class Cluster:
             if self.leads and LAUNCHER in os.environ and sys.platform == "linux":
                 _confine_to_loopback(int(os.environ["MASTER_PORT"]))
 
+    def wait_for_leader(self) -> None:
+        """After work of its own. Not for the others: gloo is what notices that one has died."""
+        self._wait_for([0])
+
     def _wait_for(self, ranks: Sequence[int]) -> None:
         """Gloo gives up after 30 s, and validating or reading a corpus can take longer."""
         if self._store is not None:
-            arrivals, pause = self._store.add(f"arrivals/{self.rank}", 1), 1e-4
-            while any(self._store.add(f"arrivals/{rank}", 0) < arrivals for rank in ranks):
-                time.sleep(pause := min(1.1 * pause, 0.1))
+            arrivals = self._add(self.rank, 1)
+            while any(self._add(rank, 0) < arrivals for rank in ranks if rank != self.rank):
+                time.sleep(0.01)
+
+    def _add(self, rank: int, arrivals: int) -> int:
+        """Signals are held back, since one would break Paddle's connection to the store."""
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+        try:
+            return int(self._store.add(f"arrivals/{rank}", arrivals))
+        except (ValueError, RuntimeError, OSError):
+            raise ParakeetError(f"process {self.rank} lost the first process") from None
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
     def align(self, network: "nn.Layer") -> None:
         """Gives all the leader's weights: one seed draws other numbers on another kind of GPU."""
@@ -68,7 +82,6 @@ class Cluster:
         if self.size == 1:
             return tensor
         try:
-            self._wait_for([0])  # not for the others: gloo is what notices that one has died
             import_paddle().distributed.all_reduce(tensor)
         except (RuntimeError, OSError) as error:
             cause = str(error).strip().splitlines()[0]

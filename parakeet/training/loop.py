@@ -111,6 +111,9 @@ class Trainer:
                 if outcome.stop and self.step < last:
                     log.info("stopped at step %d; the same command resumes", self.step)
                     return 128 + (self.signal or signal.SIGTERM)
+                intervals = (training.log_interval, training.valid_interval, training.save_interval)
+                if self.step < last and any(self.step % steps == 0 for steps in intervals):
+                    self.cluster.wait_for_leader()
         return 0
 
     def _batch(self, step: int) -> tuple[str, Batch]:

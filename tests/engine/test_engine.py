@@ -98,7 +98,7 @@ def test_a_wrong_compilation_is_never_used(checkpoint, tmp_path, monkeypatch, ca
     monkeypatch.setattr(compiled, "trace", disagreeing)
     assert parakeet.load(checkpoint, "cpu").engine == "Paddle on cpu, float32"
     assert "disagrees" in caplog.text
-    assert not list((tmp_path / "compiled").iterdir())
+    assert not list(tmp_path.glob("compiled/*"))
 
 
 def test_the_cache_drops_what_was_used_longest_ago(tmp_path, monkeypatch):
