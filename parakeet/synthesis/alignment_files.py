@@ -1,19 +1,51 @@
 """Alignments as Praat's TextGrids, as tables, and as the durations that PaddleSpeech reads."""
 
 import csv
+import hashlib
 import itertools
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from praatio import textgrid
 
+from parakeet.errors import ParakeetError, listing
 from parakeet.storage import replacing
 from parakeet.synthesis.aligner import Alignment
 
 FORMULA = re.compile(r"^(?=[=+@-].)")
 SILENCE, PAUSE = "sil", "sp"  # at a clip's ends, and inside it
+
+Content = TypeVar("Content")
+
+
+class ResultFolder:
+    """Alignments get mended by hand, so a file is replaced only while it is as we wrote it."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._ledger = path, path / ".parakeet-checksums"
+        self._ours = set(self._ledger.read_bytes().split() if self._ledger.exists() else ())
+
+    def refuse_losses(self, names: Iterable[str]) -> None:
+        present = [path for name in names if (path := self._path / name).exists()]
+        if edited := [str(path) for path in present if _checksum(path) not in self._ours]:
+            heading = "these files were edited or come from elsewhere, and would be overwritten"
+            raise ParakeetError(listing(f"{heading}; move them, or choose another output", edited))
+
+    def write(self, name: str, writer: Callable[[Path, Content], None], content: Content) -> None:
+        self.refuse_losses([name])  # it may have been saved since the run began
+        with replacing(self._path / name) as partial:
+            writer(partial, content)
+            if (checksum := _checksum(partial)) not in self._ours:
+                with self._ledger.open("ab") as ledger:
+                    ledger.write(b"\n" + checksum)
+                self._ours.add(checksum)
+
+
+def _checksum(path: Path) -> bytes:
+    return hashlib.sha256(path.read_bytes()).hexdigest().encode()
 
 
 def write_textgrid(path: Path, alignment: Alignment) -> None:
@@ -21,18 +53,18 @@ def write_textgrid(path: Path, alignment: Alignment) -> None:
     for name, spans in (("words", alignment.words), ("phones", alignment.phones)):
         entries = [(round(x.start, 6), round(x.end, 6), x.text) for x in spans]
         grid.addTier(textgrid.IntervalTier(name, entries, 0, round(alignment.seconds, 6)))
-    with replacing(path) as partial:
-        grid.save(str(partial), "long_textgrid", includeBlankSpaces=True)
+    grid.save(str(path), "long_textgrid", includeBlankSpaces=True)
 
 
 def write_table(path: Path, rows: Iterable[Sequence[object]]) -> None:
-    with (
-        replacing(path) as partial,
-        partial.open("w", encoding="utf-8", errors="replace", newline="") as file,
-    ):
+    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
         csv.writer(file, delimiter="\t", lineterminator="\n").writerows(
             [map(_cell, row) for row in rows]
         )
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    path.write_text("".join(f"{line}\n" for line in lines), "utf-8", "replace", "\n")
 
 
 def _cell(value: object) -> str:

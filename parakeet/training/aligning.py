@@ -17,9 +17,14 @@ from parakeet.engine.runtime import Runtime
 from parakeet.errors import ParakeetError, listing
 from parakeet.models.aligner.config import AlignerConfig, AlignerDataConfig
 from parakeet.models.registry import Model
-from parakeet.storage import replacing
 from parakeet.synthesis.aligner import Aligner, Alignment
-from parakeet.synthesis.alignment_files import durations_line, write_table, write_textgrid
+from parakeet.synthesis.alignment_files import (
+    ResultFolder,
+    durations_line,
+    write_lines,
+    write_table,
+    write_textgrid,
+)
 from parakeet.synthesis.loading import open_aligner
 from parakeet.text import espeak
 from parakeet.text.words import check_pace
@@ -32,6 +37,7 @@ log = logging.getLogger(__name__)
 MAX_THREADS = 4  # each holds a recording, and more would only wait for the interpreter
 ADAPTS_FROM = 180  # seconds of speech
 LEARNS_FROM = 60
+TABLES, MODEL = ("words.tsv", "scores.tsv", "durations.txt"), "aligner.safetensors"
 ADAPTING = {"max_iteration": 80, "lr": 0.01, "lr_half_life": 40, "warmup_steps": 5}
 
 
@@ -53,8 +59,10 @@ def align_corpus(request: Request, runtime: Runtime) -> None:
     if request.language:
         espeak.check_language(request.language)
     clips = read_corpus(request.data, True, request.columns)
-    _refuse_losses(clips, request)
-    aligner = Aligner(_model_for(clips, request, runtime), replace(runtime, threads=1))
+    output = ResultFolder(request.output)
+    output.refuse_losses([*TABLES, *(f"{clip.id}.TextGrid" for clip in clips)])
+    aligner = Aligner(_model_for(clips, request, output, runtime), replace(runtime, threads=1))
+    corpus = corpus_folder(request.data).resolve().name
 
     words: list[Sequence[object]] = [("id", "word", "start", "end")]
     scores, doubtful, durations, failed = {}, [], [], 0
@@ -63,22 +71,19 @@ def align_corpus(request: Request, runtime: Runtime) -> None:
             log.error("%s: %s", clip.id, alignment)
             failed += 1
             continue
-        write_textgrid(request.output / f"{clip.id}.TextGrid", alignment)
+        output.write(f"{clip.id}.TextGrid", write_textgrid, alignment)
         words += [(clip.id, word.text, word.start, word.end) for word in alignment.words]
-        speaker = clip.speaker or corpus_folder(request.data).resolve().name
+        speaker = clip.speaker or corpus
         durations.append(
             durations_line(clip.id, speaker, alignment, request.sample_rate, request.hop_length)
         )
         scores[clip.id] = alignment.score
         doubtful += [clip] * alignment.doubtful
     if scores:
-        write_table(request.output / "words.tsv", words)
-        write_table(
-            request.output / "scores.tsv",
-            [("id", "score"), *sorted(scores.items(), key=lambda x: x[1])],
-        )
-        with replacing(request.output / "durations.txt") as partial:
-            partial.write_text("".join(f"{line}\n" for line in durations), "utf-8", "replace", "\n")
+        ranked = sorted(scores.items(), key=lambda row: row[1])
+        output.write("words.tsv", write_table, words)
+        output.write("scores.tsv", write_table, [("id", "score"), *ranked])
+        output.write("durations.txt", write_lines, durations)
     if doubtful:
         doubtful.sort(key=lambda clip: scores[clip.id])
         lines = [f"{clip.id} ({clip.place}): score {scores[clip.id]:.1f}" for clip in doubtful]
@@ -105,80 +110,70 @@ def _alignments(
         pool.shutdown(cancel_futures=True)  # or Ctrl-C would wait for the whole corpus
 
 
-def _refuse_losses(clips: list[Clip], request: Request) -> None:
-    """TextGrids get mended by hand, so only a folder that `align` has filled before is redone."""
-    if not (request.output / "scores.tsv").exists():
-        names = ["words.tsv", "durations.txt", *(f"{clip.id}.TextGrid" for clip in clips)]
-        if taken := [str(path) for name in names if (path := request.output / name).exists()]:
-            raise ParakeetError(
-                listing("these files would be overwritten; choose another output", taken)
-            )
-
-
-def _model_for(clips: list[Clip], request: Request, runtime: Runtime) -> Model:
+def _model_for(
+    clips: list[Clip], request: Request, output: ResultFolder, runtime: Runtime
+) -> Model:
+    """The model as it is, adapted to the corpus or, for another language, learnt from it."""
     model = open_aligner(request.model)
     config = model.config
     assert isinstance(config, AlignerConfig)
     language = request.language or config.data.language
-    if espeak.family(language) != espeak.family(config.data.language):
-        if request.model or not request.adapt:
-            raise ParakeetError(
-                f"{model.source} knows {config.data.language}, not {language}; without --model "
-                "and --no-adapt, an aligner is trained on the corpus"
-            )
-        return _trained(
-            None, AlignerConfig(data=AlignerDataConfig(language=language)), clips, request, runtime
+    start: Model | None = None
+    if espeak.family(language) == espeak.family(config.data.language):
+        data = config.data.model_copy(update={"language": language})
+        config = config.model_copy(update={"data": data})
+        start = replace(model, config=config)
+        if not request.adapt or _seconds(clips) < ADAPTS_FROM:
+            return start
+    elif request.model or not request.adapt:
+        raise ParakeetError(
+            f"{model.source} knows {config.data.language}, not {language}; without --model "
+            "and --no-adapt, an aligner is trained on the corpus"
         )
-    config = config.model_copy(
-        update={"data": config.data.model_copy(update={"language": language})}
-    )
-    model = Model(model.kind, config, model.weights, model.source)
-    return (request.adapt and _trained(model, config, clips, request, runtime)) or model
+    else:
+        config = AlignerConfig(data=AlignerDataConfig(language=language))
+
+    short = [clip for clip in clips if _trainable(clip, config)]
+    if start and _seconds(short) < ADAPTS_FROM:
+        return start
+    if not start and _seconds(short) < LEARNS_FROM:
+        raise ParakeetError(
+            f"to learn {language} takes at least {LEARNS_FROM} s of speech in clips of up to "
+            f"{config.data.max_seconds:g} s, and better ten minutes; "
+            f"the corpus has {_seconds(short):.0f} s"
+        )
+    output.refuse_losses([MODEL])
+    model = _trained(start, language, short, request.data, runtime)
+    output.write(MODEL, write_checkpoint, Checkpoint(model))
+    return model
+
+
+def _seconds(clips: list[Clip]) -> float:
+    return sum(clip.seconds for clip in clips)
+
+
+def _trainable(clip: Clip, config: AlignerConfig) -> bool:
+    try:
+        check_pace(clip.text, clip.seconds)
+        short = clip.seconds <= config.data.max_seconds
+        return short and not too_many_tokens(clip, count_tokens(clip, config), config.data)
+    except ParakeetError:  # it is named when its turn comes to be aligned
+        return False
 
 
 def _trained(
-    start: Model | None,
-    config: AlignerConfig,
-    clips: list[Clip],
-    request: Request,
-    runtime: Runtime,
+    start: Model | None, language: str, clips: list[Clip], corpus: Path, runtime: Runtime
 ) -> Model:
-    """Adapts `start`, unless there is too little speech; without one, learns from nothing."""
-    data = config.data
-
-    def usable(clip: Clip) -> bool:
-        try:
-            check_pace(clip.text, clip.seconds)
-            short = clip.seconds <= data.max_seconds
-            return short and not too_many_tokens(clip, count_tokens(clip, config), data)
-        except ParakeetError:  # it is named when its turn comes to be aligned
-            return False
-
-    short = list(filter(usable, clips))
-    seconds = sum(clip.seconds for clip in short)
-    if start and seconds < ADAPTS_FROM:
-        return start
-    if not start and seconds < LEARNS_FROM:
-        raise ParakeetError(
-            f"to learn {data.language} takes at least {LEARNS_FROM} s of speech in clips of up to "
-            f"{data.max_seconds:g} s, and better ten minutes; the corpus has {seconds:.0f} s"
-        )
-    log.info(
-        "adapting to the corpus; --no-adapt skips this"
-        if start
-        else f"learning {data.language} from the corpus"
-    )
-    settings: dict[str, object] = {f"training.{key}": x for key, x in ADAPTING.items() if start}
-    settings |= {"data.language": f"'{data.language}'", "data.valid_size": 0}
-    opts = [str(item) for pair in settings.items() for item in pair]
+    settings: dict[str, object] = {"data.language": f"'{language}'", "data.valid_size": 0}
     with tempfile.TemporaryDirectory(prefix="parakeet-") as scratch:
-        run, init = Path(scratch, "run"), Path(scratch, "start.safetensors") if start else None
-        if start and init:
-            write_checkpoint(init, Checkpoint(start))
-        if train(
-            "aligner", request.data, run, None, opts, init, runtime.device, runtime.threads, short
-        ):
+        run, init = Path(scratch, "run"), None
+        if start:
+            log.info("adapting to the corpus; --no-adapt skips this")
+            settings |= {f"training.{key}": value for key, value in ADAPTING.items()}
+            write_checkpoint(init := Path(scratch, "start.safetensors"), Checkpoint(start))
+        else:
+            log.info("learning %s from the corpus", language)
+        opts = [str(item) for pair in settings.items() for item in pair]
+        if train("aligner", corpus, run, None, opts, init, runtime.device, runtime.threads, clips):
             raise KeyboardInterrupt
-        model = open_model(run)
-    write_checkpoint(request.output / "aligner.safetensors", Checkpoint(model))
-    return model
+        return open_model(run)

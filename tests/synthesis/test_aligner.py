@@ -156,6 +156,17 @@ def test_someones_own_textgrids_are_not_overwritten(cli, folder):
     assert (folder / "sample-01.TextGrid").read_text() == "by hand"
 
 
+@pytest.mark.parametrize("name", ["sample-01.TextGrid", "words.tsv"])
+def test_a_second_run_replaces_its_own_files_but_not_mended_ones(cli, folder, tmp_path, name):
+    command, path = ["align", "--data", folder, "-o", tmp_path / "out"], tmp_path / "out" / name
+    assert (cli(*command).status, cli(*command, "--hop-length", 300).status) == (0, 0)
+    path.write_bytes(mended := path.read_bytes().replace(b"parakeet", b"parrot"))
+    result = cli(*command)
+    assert (result.status, str(path) in result.err, path.read_bytes()) == (1, True, mended)
+    path.unlink()
+    assert cli(*command).status == 0
+
+
 def test_adapting_fits_the_speaker_better(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(aligning, "ADAPTS_FROM", 10)
     monkeypatch.setitem(aligning.ADAPTING, "max_iteration", 12)
