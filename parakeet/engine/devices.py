@@ -23,13 +23,20 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def mkl_kernels(cpuinfo: str) -> str | None:
+    """MKL's number for an AMD processor's widest vectors, which it would not use by itself."""
+    words = set(cpuinfo.split())
+    if not {"AuthenticAMD", "avx2"} <= words:
+        return None
+    return "7" if {"avx512f", "avx512cd", "avx512bw", "avx512dq", "avx512vl"} <= words else "5"
+
+
 @functools.cache
 def import_paddle() -> ModuleType:
     """Imports Paddle. Call it before any module that does, or these settings come too late."""
     cpuinfo = Path("/proc/cpuinfo")
-    if cpuinfo.exists() and re.search(r"AuthenticAMD.*?\bavx2\b", cpuinfo.read_text(), re.DOTALL):
-        # Otherwise Paddle's MKL takes a path on AMD processors that is a third as fast.
-        os.environ.setdefault("MKL_DEBUG_CPU_TYPE", "5")
+    if cpuinfo.exists() and (kernels := mkl_kernels(cpuinfo.read_text())):
+        os.environ.setdefault("MKL_DEBUG_CPU_TYPE", kernels)
     # Recent GPUs would round float32 to ten bits, which is enough to change a voice's durations.
     os.environ.setdefault("NVIDIA_TF32_OVERRIDE", "0")
     # Paddle 3.3's CUDA kernels for strided tensors write past an array (its pull request 79162).

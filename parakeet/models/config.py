@@ -62,6 +62,7 @@ class TrainingConfig(Settings):
     max_grad_norm: NonNegativeFloat = 10.0  # 0 never clips
     average_decay: float = Field(default=0.0, ge=0, lt=1)  # 0 keeps no average of the weights
     precision: Literal["auto", "fp32"] = "auto"
+    micro_batch: NonNegativeInt = 0  # clips in one pass of a process; 0 suits the device
     max_iteration: PositiveInt = 3_000_000
     log_interval: PositiveInt = 10
     valid_interval: PositiveInt = 1000
@@ -73,6 +74,7 @@ class TrainingConfig(Settings):
 class VocoderTrainingConfig(TrainingConfig):
     spectral_weight: NonNegativeFloat = 0.0
     spectral_start: NonNegativeInt = 0  # steps before the spectral loss joins in
+    recompute: bool = False  # each block's activations, in the backward pass, to save memory
 
 
 class Config(Settings):

@@ -5,7 +5,7 @@ from paddle import Tensor, nn
 from paddle.nn import functional as F
 from paddle.nn.initializer import Constant, Uniform
 
-from parakeet.modules.portable import pad_zeros, spread
+from parakeet.modules.portable import biased, halved, in_parts, pad_zeros
 from parakeet.modules.weight_norm import NormedKernel
 
 
@@ -34,14 +34,11 @@ def convolve(
     span = (weight.shape[2] - 1) * dilation
     padding = [0, 0, span // 2, span - span // 2]
     y = F.conv2d(x, weight.unsqueeze(2), None, (1, stride), padding, (1, dilation), groups)
-    return y if bias is None else y + spread(bias.astype(y.dtype).reshape([1, -1, 1, 1]), y)
+    return y if bias is None else biased(y, bias)
 
 
 def _halves(x: Tensor, weight: Tensor, bias: Tensor, *geometry: int) -> list[Tensor]:
-    """The two halves of the output's channels, made apart: splitting it would copy it."""
-    return [
-        convolve(x, *half, *geometry) for half in zip(weight.chunk(2), bias.chunk(2), strict=True)
-    ]
+    return halved([convolve(x, *part, *geometry) for part in in_parts(weight, bias)])
 
 
 class Conv(nn.Layer):

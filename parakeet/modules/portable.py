@@ -22,6 +22,26 @@ def spread(small: Tensor, like: Tensor) -> Tensor:
     return small.expand(like.shape) if eager_cpu else small
 
 
+def in_parts(*weights: Tensor) -> list[tuple[Tensor, ...]]:
+    """The weights of a layer whose output will be `halved`, in the parts to apply one by one.
+
+    A compiled graph would copy the output to split it. Paddle's kernels prefer one wide product.
+    """
+    if paddle.in_dynamic_mode():
+        return [weights]
+    return list(zip(*(weight.chunk(2) for weight in weights), strict=True))
+
+
+def halved(parts: list[Tensor]) -> list[Tensor]:
+    """The two halves of the channels, from the outputs for weights `in_parts`."""
+    return parts[0].chunk(2, axis=1) if len(parts) == 1 else parts
+
+
+def biased(y: Tensor, bias: Tensor) -> Tensor:
+    """y: [batch, channels, rows, columns]"""
+    return y + spread(bias.astype(y.dtype).reshape([1, -1, 1, 1]), y)
+
+
 def length(x: Tensor, axis: int) -> int | Tensor:
     """While tracing, the length of a time axis is known only as a tensor."""
     return x.shape[axis] if x.shape[axis] >= 0 else paddle.shape(x)[axis]

@@ -35,6 +35,8 @@ PREVIEWS = 2
 KEPT = "task/"
 QUIET_SECONDS = 30  # between lines of progress, where there is no terminal for a bar
 
+Part = tuple[float, Batch]  # with its share of the clips
+
 
 class Trainer:
     """Goes on from `start`: a run's checkpoint, a model to fine-tune, or one without weights."""
@@ -75,6 +77,9 @@ class Trainer:
         if start.state:
             self.updater.restore(start.state)
         self.schedule = Schedule(data.train, self.config.data.batch_size, training.seed)
+        share = self.config.data.batch_size // cluster.size
+        usual = self.task.cpu_clips if device == "cpu" else share
+        self.at_once = min(training.micro_batch or usual, share)
         self.signal = 0  # the one that asked this process to stop
         self.diverged: list[str] = []  # the clips of each update in the present bad streak
         self.recent: defaultdict[str, list[float]] = defaultdict(list)
@@ -92,12 +97,12 @@ class Trainer:
             while self.step < last:
                 began = time.perf_counter()
                 try:
-                    clips, batch = upcoming.result()
+                    clips, parts = upcoming.result()
                 except (ParakeetError, OSError):
                     self._save()  # a file went bad under us; the weights are fine
                     raise
                 upcoming = loader.submit(self._batch, self.step + 2)
-                outcome = self._update(clips, batch)
+                outcome = self._update(clips, parts)
                 if leads:
                     self._record(outcome, time.perf_counter() - began)
                     validates = self.step % training.valid_interval == 0 or self.step == last
@@ -116,16 +121,24 @@ class Trainer:
                     self.cluster.wait_for_leader()
         return 0
 
-    def _batch(self, step: int) -> tuple[str, Batch]:
+    def _batch(self, step: int) -> tuple[str, list[Part]]:
         """The names of the whole batch's clips, and this process's share of it."""
         examples = self.schedule.examples(step)
         share = examples[self.cluster.rank :: self.cluster.size]
-        return ", ".join(example.clip.id for example in examples), self.task.batch(share)
+        return ", ".join(example.clip.id for example in examples), list(self._parts(share))
 
-    def _update(self, clips: str, batch: Batch) -> Outcome:
+    def _parts(self, examples: list[Example]) -> Iterator[Part]:
+        for start in range(0, len(examples), self.at_once):
+            part = examples[start : start + self.at_once]
+            yield len(part) / len(examples), self.task.batch(part)
+
+    def _update(self, clips: str, parts: list[Part]) -> Outcome:
         self.step += 1
         self._seed(self.step)
-        losses = functools.partial(self.task.losses, tensors(batch), self.step)
+        losses = [
+            (share, functools.partial(self.task.losses, tensors(batch), self.step))
+            for share, batch in parts
+        ]
         stop = bool(self.signal) or self.cluster.abandoned()
         outcome = self.updater.update(losses, self.step, stop)
         if outcome.applied:
@@ -173,15 +186,13 @@ class Trainer:
         """Logs previews, and returns the losses on the same crops every time."""
         clips = self.data.valid or self.data.train[:1]
         examples = [Example(clip, np.random.default_rng(i)) for i, clip in enumerate(clips)]
-        size = self.config.data.batch_size // self.cluster.size
         scores: defaultdict[str, float] = defaultdict(float)
         self._seed(0)
         self.network.eval()
         with self.updater.averaged():
-            for start in range(0, len(examples), size):
-                part = examples[start : start + size]
-                for name, loss in self.task.losses(tensors(self.task.batch(part)), None).items():
-                    scores[name] += loss.item() * len(part) / len(examples)
+            for share, batch in self._parts(examples):
+                for name, loss in self.task.losses(tensors(batch), None).items():
+                    scores[name] += loss.item() * share
             for number, preview in enumerate(self.task.previews(clips[:PREVIEWS]), 1):
                 self.logbook.preview(f"valid {number}", preview, self.step)
         self.network.train()

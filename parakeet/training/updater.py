@@ -1,7 +1,7 @@
 """One update of the weights: precision, gradient exchange, clipping, schedule and averaging."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -16,6 +16,9 @@ from parakeet.training.tasks import Task
 
 FIRST_LOSS_SCALE = 2.0**14
 LOSS_SCALE_PATIENCE = 2000  # the scale doubles at multiples of this step
+
+
+Losses = Callable[[], dict[str, Tensor]]
 
 
 @dataclass(frozen=True)
@@ -65,10 +68,12 @@ class Updater:
         self.loss_scale = FIRST_LOSS_SCALE if half == "float16" else 1.0
         self.average = self._flat_weights() if config.average_decay else None
 
-    def update(self, losses: Callable[[], dict[str, Tensor]], step: int, stop: bool) -> Outcome:
-        with paddle.amp.auto_cast(enable=bool(self.half), dtype=self.half or "float16"):
-            terms = losses()
-        (terms["loss"] * self.loss_scale).backward()
+    def update(self, parts: Sequence[tuple[float, Losses]], step: int, stop: bool) -> Outcome:
+        """`parts` are those of a batch, each with its share of the clips. Gradients add up."""
+        terms: dict[str, Tensor] = {}
+        for share, losses in parts:
+            for name, term in self._backward(losses, share).items():
+                terms[name] = terms.get(name, 0) + term
         parameters = [p for p in self.parameters.values() if p.grad is not None]
         with paddle.no_grad():
             # One exchange and one read from the device carry all that the processes must agree on.
@@ -94,6 +99,12 @@ class Updater:
         self.optimizer.clear_grad(set_to_zero=False)
         named = dict(zip(terms, values, strict=True))
         return Outcome(named, length, rate, applied, diverged, stopping > 0)
+
+    def _backward(self, losses: Losses, share: float) -> dict[str, Tensor]:
+        with paddle.amp.auto_cast(enable=bool(self.half), dtype=self.half or "float16"):
+            terms = losses()
+        (terms["loss"] * (share * self.loss_scale)).backward()
+        return {name: term.detach() * share for name, term in terms.items()}
 
     def _step(self, rate: float) -> None:
         self.optimizer.set_lr(rate)

@@ -131,3 +131,16 @@ def test_an_idle_nvidia_gpu_is_noticed(tmp_path, monkeypatch):
 def test_unknown_choices(choice):
     with pytest.raises(parakeet.ParakeetError, match=next(iter(choice))):
         parakeet.load("griffin-lim", **choice)
+
+
+@pytest.mark.parametrize(
+    ("cpuinfo", "kernels"),
+    [
+        ("AuthenticAMD avx2 avx512f avx512cd avx512bw avx512dq avx512vl", "7"),
+        ("AuthenticAMD avx avx2 avx512f", "5"),
+        ("AuthenticAMD avx", None),
+        ("GenuineIntel avx2", None),
+    ],
+)
+def test_mkl_is_given_only_kernels_that_the_processor_has(cpuinfo, kernels):
+    assert devices.mkl_kernels(cpuinfo) == kernels

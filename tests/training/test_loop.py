@@ -163,6 +163,18 @@ def test_lasting_bad_updates_stop_the_run(cli, corpus, tmp_path, monkeypatch):
     assert names(tmp_path) == ["step-2"]
 
 
+def test_a_batch_in_parts_equals_the_whole(cli, corpus, tmp_path):
+    for size in (2, 5):
+        cli(
+            *training(
+                corpus, tmp_path / str(size), 3, data__batch_size=5, training__micro_batch=size
+            )
+        )
+    assert_same_weights(tmp_path / "2", tmp_path / "5", atol=1e-5)
+    parts, whole = ([x.value for x in logged(tmp_path / n, "train/gradient_norm")] for n in "25")
+    assert parts == pytest.approx(whole, rel=1e-4)
+
+
 def test_loss_scaling_changes_nothing(cli, corpus, tmp_path, monkeypatch):
     """On a CPU, asking for float16 only turns the loss scale on."""
     cli(*training(corpus, tmp_path / "plain", 4))

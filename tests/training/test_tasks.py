@@ -15,6 +15,7 @@ from tests.support import (
     REFERENCE,
     ROOT,
     SPEECH,
+    TINY,
     randomized,
     run,
     train_arguments,
@@ -61,6 +62,18 @@ def training(kind, folder, output, steps, init=None, **settings):
     opts |= OWN.get(kind, {}) | {"training.max_iteration": steps}
     opts |= {key.replace("__", "."): value for key, value in settings.items()}
     return train_arguments(kind, folder, output, opts, init)
+
+
+@pytest.mark.parametrize(
+    ("kind", "network"), [("waveflow", TINY), ("wavegrad", NETWORKS["wavegrad"])]
+)
+def test_recomputing_gives_the_same_gradients(kind, network):
+    found = []
+    for recompute in (False, True):
+        settings = {"recompute": recompute, "spectral_weight": 1}
+        config = config_class(kind)(data={"clip_frames": 4}, model=network, training=settings)
+        found.append(gradients(randomized(kind, config), "cpu", None))
+    np.testing.assert_allclose(*found, atol=1e-5 * np.abs(found[0]).max())
 
 
 @pytest.mark.parametrize("kind", NETWORKS)

@@ -6,6 +6,7 @@ from paddle.nn import functional as F
 from paddle.nn.initializer import Constant
 
 from parakeet.models.waveflow.config import NetworkConfig
+from parakeet.modules.portable import biased, halved, in_parts
 from parakeet.modules.weight_norm import NormedKernel
 
 
@@ -101,7 +102,7 @@ class WaveNet:
                 cache[index] = [*cache[index], inputs][-gate.rows_above - 1 :]
                 gated.append(gate.last_row(cache[index], condition))
             if gate is not self.gates[-1]:
-                inputs = hidden = F.conv2d(gated[-1], *residual) + hidden
+                inputs = hidden = _project(gated[-1], *residual) + hidden
         output = F.conv2d(paddle.concat(gated, axis=1), self.output_weight).astype("float32")
         return (output + self.output_bias.reshape([1, 2, 1, 1])).chunk(2, axis=1)
 
@@ -117,11 +118,10 @@ class Gate:
         self.rows_above = (self.height - 1) * self.row_dilation
         reach = (width - 1) * self.column_dilation
         self.sides = [(reach + 1) // 2, reach // 2]
-        # Filter and gate are convolved apart: splitting activations would copy them.
-        self.projections = list(zip(projection.chunk(2), bias.chunk(2), strict=True))
+        self.projections = in_parts(projection, bias)
         # Near the top the upper taps meet only padding; kernels[n] has the lowest n alone.
         self.kernels = {
-            taps: kernel[:, :, self.height - taps :].chunk(2) for taps in range(1, self.height + 1)
+            taps: in_parts(kernel[:, :, self.height - taps :]) for taps in range(1, self.height + 1)
         }
 
     def all_rows(self, rows: Tensor, condition: Tensor) -> Tensor:
@@ -133,9 +133,14 @@ class Gate:
 
     def _apply(self, rows: Tensor, condition: Tensor, taps: int, top: int, step: int) -> Tensor:
         padding, dilation = [top, 0, *self.sides], (step, self.column_dilation)
-        content, gate = (
-            F.conv2d(rows, kernel, padding=padding, dilation=dilation)
-            + F.conv2d(condition, *projection)
+        parts = [
+            F.conv2d(rows, *kernel, padding=padding, dilation=dilation)
+            + _project(condition, *projection)
             for kernel, projection in zip(self.kernels[taps], self.projections, strict=True)
-        )
+        ]
+        content, gate = halved(parts)
         return F.tanh(content) * F.sigmoid(gate)
+
+
+def _project(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    return biased(F.conv2d(x, weight), bias)

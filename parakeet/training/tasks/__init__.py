@@ -34,6 +34,7 @@ class Task(ABC):
 
     yardstick: object = None  # the settings on which the size of the validation loss depends
     frozen_until = 0  # the last step at which fresh parts are still catching up
+    cpu_clips = 8  # in one pass on a CPU, where more would take memory and gain no speed
 
     def __init__(self, config: Any, network: Any, notes: dict[str, Any]) -> None:
         self.config, self.network, self.notes = config, network, notes

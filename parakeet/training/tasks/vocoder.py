@@ -1,12 +1,16 @@
 """A vocoder learns from random crops by its own loss and, if asked, from how its samples sound."""
 
+import functools
 import math
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import paddle
 from paddle import Tensor
+from paddle.distributed.fleet.utils import recompute
+from paddle.utils import flatten, map_structure, pack_sequence_as
 
 from parakeet.audio.probe import probe_audio
 from parakeet.data.batches import Example
@@ -16,6 +20,7 @@ from parakeet.training.spectral import SpectralLoss
 from parakeet.training.tasks import Batch, Preview, Task, tensors
 
 PREVIEW_SECONDS = 3
+CPU_FRAMES = 128  # in one pass
 
 
 class VocoderTask(Task):
@@ -26,6 +31,16 @@ class VocoderTask(Task):
         self.spectral = SpectralLoss(self.recipe.sample_rate)
         self.frames = self.whole(config.data.clip_frames)
         self.yardstick = (self.frames, config.training.spectral_weight)
+        self.cpu_clips = max(CPU_FRAMES // self.frames, 1)
+        for layer, method in self.blocks() if config.training.recompute else ():
+            setattr(layer, method, functools.partial(_recomputed, getattr(layer, method)))
+
+    @abstractmethod
+    def blocks(self) -> list[tuple[paddle.nn.Layer, str]]:
+        """The layers' methods that `training.recompute` applies to.
+
+        None may draw noise, and each needs an input that gradients pass through.
+        """
 
     def whole(self, frames: int) -> int:
         """Rounds up to a length that the network takes."""
@@ -75,6 +90,20 @@ class VocoderTask(Task):
             crop = features.crop(0, self.whole(min(len(features), longest)))
             batch = tensors(_stack([self.example(crop, np.random.default_rng(0))]))
             yield Preview(self.generate(batch, None)[0].numpy(), crop.audio)
+
+
+def _recomputed(method: Callable[..., Any], *inputs: Any) -> Any:
+    if not paddle.is_grad_enabled():
+        return method(*inputs)
+    layouts = []  # Paddle follows gradients only through flat lists of tensors
+
+    def flat(*tensors: Tensor) -> tuple[Tensor, ...]:
+        output = method(*pack_sequence_as(inputs, tensors))
+        layouts.append(map_structure(id, output))
+        return tuple(x.clone() for x in flatten(output))  # an input may not come back as it is
+
+    outputs = recompute(flat, *flatten(inputs), preserve_rng_state=False)
+    return pack_sequence_as(layouts[0], flatten(outputs))
 
 
 def _stack(items: list[Batch]) -> Batch:

@@ -1,7 +1,7 @@
 """WaveFlow learns from the likelihood of audio."""
 
 import numpy as np
-from paddle import Tensor
+from paddle import Tensor, nn
 
 from parakeet.data.features import Crop
 from parakeet.models.waveflow.config import WaveFlowConfig
@@ -13,6 +13,9 @@ from parakeet.training.tasks.vocoder import VocoderTask
 class WaveFlowTask(VocoderTask):
     config: WaveFlowConfig
     name = "nll"
+
+    def blocks(self) -> list[tuple[nn.Layer, str]]:
+        return [(flow, way) for flow in self.network.flows for way in ("forward", "inverse")]
 
     def whole(self, frames: int) -> int:
         return self.config.whole_blocks(frames)

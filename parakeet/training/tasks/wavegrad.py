@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import paddle
-from paddle import Tensor
+from paddle import Tensor, nn
 
 from parakeet.data.features import Crop
 from parakeet.models.wavegrad import schedule
@@ -24,6 +24,10 @@ class WaveGradTask(VocoderTask):
         super().__init__(config, network, notes)
         betas = np.linspace(*config.model.train_betas, config.model.train_steps)
         self.levels = np.concatenate([[1], np.cumprod(1 - betas) ** 0.5])
+
+    def blocks(self) -> list[tuple[nn.Layer, str]]:
+        network = self.network
+        return [(x, "forward") for x in (*network.dblocks, *network.films, *network.ublocks)]
 
     def example(self, crop: Crop, rng: np.random.Generator) -> Batch:
         index = rng.integers(len(self.levels) - 1)
