@@ -28,6 +28,7 @@ setup(
     entry_points={"console_scripts": ["parakeet = parakeet.cli.main:main"]},
     install_requires=[
         f"{BUILDS[build]}>=3.3,<3.4",
+        f"onnxruntime>=1.20; {COMPILES}",
         f"openvino>=2026.0; {COMPILES}",
         f"paddle2onnx>=2.1,<2.2; {COMPILES}",
         "espeakng-loader>=0.2.4",

@@ -104,7 +104,9 @@ def test_a_refused_run_leaves_no_folder(cli, tmp_path):
     assert not (tmp_path / "run").exists()
 
 
-@pytest.mark.parametrize("job", ["train", "vocode", "say", "align"])
+@pytest.mark.parametrize(
+    "job", ["train", "vocode", "say", "align", pytest.param("export", marks=needs_compiler)]
+)
 def test_no_command_reaches_beyond_loopback(
     corpus, checkpoint, voice_file, tmp_path, monkeypatch, job
 ):
@@ -132,6 +134,7 @@ def test_no_command_reaches_beyond_loopback(
             "paddle",
         ],
         "align": ["align", "--data", SPEECH.parent, "-o", tmp_path / "aligned"],
+        "export": ["export", checkpoint, "-o", tmp_path / "a.onnx"],
     }
     result = run(sys.executable, "-c", WATCHED, *arguments[job])
     assert result.status == 0, result.err

@@ -28,9 +28,9 @@ class Checkpoint:
     state: dict[str, Array] = field(default_factory=dict)
 
 
-def check_new_path(path: Path) -> None:
-    if path.suffix != SUFFIX:
-        raise ParakeetError(f"the output {path} must end in {SUFFIX}")
+def check_new_path(path: Path, suffix: str = SUFFIX) -> None:
+    if path.suffix != suffix:
+        raise ParakeetError(f"the output {path} must end in {suffix}")
     if path.exists():
         raise ParakeetError(f"{path} exists already; remove it or choose another name")
 

@@ -1,4 +1,4 @@
-"""Imports Piper's voices: published `.onnx` files and training `.ckpt` files."""
+"""Piper's voices: published `.onnx` files, training `.ckpt` files, and the config beside them."""
 
 import re
 from pathlib import Path
@@ -9,6 +9,7 @@ import numpy as np
 from parakeet.checkpoints.renaming import expecting, rename
 from parakeet.checkpoints.symbols import piper_text
 from parakeet.checkpoints.vits_weights import PIPER, vits_sizes, vits_weights
+from parakeet.engine import PRODUCER
 from parakeet.errors import ParakeetError
 from parakeet.models.config import speaker_names
 from parakeet.models.registry import Model
@@ -22,11 +23,16 @@ def import_onnx(path: Path) -> Model:
     import onnx
     from google.protobuf.message import DecodeError
 
-    settings = _settings(path, Path(f"{path}.json"), path.with_suffix(".json"))
     try:
-        graph = onnx.ModelProto.FromString(path.read_bytes()).graph
+        content = onnx.ModelProto.FromString(path.read_bytes())
     except DecodeError:
         raise ParakeetError(f"{path} is cut off, damaged or not ONNX") from None
+    if content.producer_name == PRODUCER:
+        raise ParakeetError(f"{path} was exported for other programs; name its checkpoint instead")
+    graph, settings = (
+        content.graph,
+        _settings(path, Path(f"{path}.json"), path.with_suffix(".json")),
+    )
     if any(tensor.external_data for tensor in graph.initializer):
         raise ParakeetError(f"{path} keeps its weights in other files, which Piper's voices do not")
 
@@ -119,3 +125,35 @@ def _model(
         "speaker": settings.get("default_speaker_id", 0),
     }
     return Model("vits", VITSConfig.checked(values | {"text": text}, path), weights, str(path))
+
+
+def piper_settings(config: VITSConfig) -> dict[str, Any]:
+    """The `.onnx.json` with which Piper gives a voice the ids that it was trained on."""
+    text, usual, speakers = config.text, config.synthesis, config.model.speakers
+    table: dict[str, Any] = dict(text.symbols)
+    if text.input == "characters" and text.lowercase is not False:
+        table = {symbol.upper(): ids for symbol, ids in table.items()} | table
+    marks = zip("_^$", (text.blank_id, text.start_id, text.end_id), strict=True)
+    return {
+        "audio": {"sample_rate": config.data.sample_rate},
+        "espeak": {"voice": config.data.language},
+        "phoneme_type": "espeak" if text.input == "phonemes" else "text",
+        "inference": {
+            "noise_scale": usual.noise_scale,
+            "length_scale": usual.length_scale,
+            "noise_w": usual.duration_noise_scale,
+        },
+        "phoneme_map": text.phoneme_map,
+        "phoneme_id_map": {
+            symbol: ids
+            for symbol, ids in table.items()
+            if len(symbol) == 1 or symbol in text.vowel_clusters
+        }
+        | {mark: [] if index is None else [index] for mark, index in marks},
+        "vowel_clusters": [list(cluster) for cluster in text.vowel_clusters],
+        "num_symbols": config.model.n_symbols,
+        "num_speakers": max(len(speakers), 1),
+        "speaker_id_map": {name: index for index, name in enumerate(speakers)},
+        "default_speaker_id": usual.speaker,
+        "hop_length": config.data.hop_length,
+    }

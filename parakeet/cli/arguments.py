@@ -54,9 +54,10 @@ def build_parser() -> argparse.ArgumentParser:
     _add_evaluating(command(commands.evaluate))
     _add_tuning(command(commands.tune))
 
-    convert = command(commands.convert)
-    convert.add_argument("source", metavar="SOURCE", help=SOURCE_HELP)
-    convert.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.safetensors")
+    for run, name in ((commands.convert, "FILE.safetensors"), (commands.export, "FILE.onnx")):
+        saving = command(run)
+        saving.add_argument("source", metavar="SOURCE", help=SOURCE_HELP)
+        saving.add_argument("-o", "--output", type=Path, required=True, metavar=name)
 
     command(commands.models)
     _add_device(command(commands.doctor))

@@ -147,6 +147,13 @@ def convert(args: Namespace) -> None:
     print(args.output)
 
 
+def export(args: Namespace) -> None:
+    """Save any model as one ONNX file; a VITS voice also gets Piper's config."""
+    from parakeet.synthesis.exporting import export
+
+    _print_lines(export(args.source, args.output))
+
+
 def models(args: Namespace) -> None:
     """List the models that are known by name."""
     from parakeet.checkpoints.catalogue import CATALOGUE

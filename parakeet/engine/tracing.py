@@ -48,8 +48,8 @@ def trace(model: Model, graph: Graph, folder: Path, threads: int) -> tuple[Path,
     if child.returncode == REFUSED:
         raise ParakeetError(json.loads((folder / "refusal.json").read_text()))
     if child.returncode or not (folder / "graph.onnx").exists():
-        lines = child.stderr.decode(errors="replace").strip().splitlines()
-        raise CompileError(lines[-1] if lines else f"tracing ended with status {child.returncode}")
+        said = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise CompileError(f"tracing ended with status {child.returncode}: {said.strip()}")
     return folder / "graph.onnx", np.load(folder / "expected.npy")
 
 
@@ -68,7 +68,8 @@ def work(arguments: list[str]) -> None:
     network.eval()
     with paddle.no_grad():
         probe = [paddle.to_tensor(array) for array in np.load(folder / "probe.npz").values()]
-        np.save(folder / "expected.npy", getattr(network, job["method"])(*probe).numpy())
+        first, *_ = paddle.utils.flatten(getattr(network, job["method"])(*probe))
+        np.save(folder / "expected.npy", first.numpy())
     specs = [
         paddle.static.InputSpec(shape, x.dtype)
         for shape, x in zip(job["shapes"], probe, strict=True)

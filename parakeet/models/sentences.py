@@ -8,11 +8,11 @@ import numpy as np
 from parakeet.audio.signal import Array
 from parakeet.models.config import VoiceConfig
 from parakeet.models.interface import Delivery, VoiceSampler
+from parakeet.modules import LONGEST_TOKEN
 
 # A compiled graph prepares its kernels anew for each length that it meets, so it meets few.
 TOKEN_STEP = 16
 FRAME_STEP = 32
-LONGEST_TOKEN = 1000  # frames
 # The largest mean change of a natural-log mel for which a lower precision counts as inaudible.
 INAUDIBLE = 0.05
 

@@ -7,6 +7,7 @@ from paddle.nn import functional as F
 from paddle.nn.initializer import Assign, Constant, Normal
 
 from parakeet.models.align_tts.config import AlignTTSConfig
+from parakeet.modules import sentence
 from parakeet.modules.conv import Conv, shifted
 from parakeet.modules.portable import length
 from parakeet.modules.transformer import TransformerLayer
@@ -139,6 +140,17 @@ class AlignTTS(nn.Layer):
         x = frames.transpose([0, 2, 1]) * self.scale + self.positions[: length(frames, 2)]
         hidden = self.decoder(x, mask.transpose([0, 2, 1]))
         return self.output.by_step(hidden).astype("float32").transpose([0, 2, 1])
+
+    def synthesize(
+        self, ids: Tensor, count: Tensor, scales: Tensor, speaker: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """One sentence's mel and durations, from the inputs in `modules.sentence`."""
+        mask, speaker = sentence.token_mask(ids, count), sentence.speaker_vector(self, speaker)
+        encoded = self.encode(ids, mask, speaker)
+        frames, durations = sentence.frames_of(
+            encoded, mask, scales[1], sentence.expm1, paddle.round
+        )
+        return self.decode(frames, paddle.ones_like(frames[:, :1])), durations
 
 
 def _sinusoids(count: int, channels: int) -> Tensor:

@@ -7,8 +7,10 @@ from paddle.nn.initializer import Normal
 
 from parakeet.models.glow_tts.config import GlowTTSConfig
 from parakeet.models.glow_tts.decoder import Decoder
+from parakeet.modules import sentence
 from parakeet.modules.conv import Conv
 from parakeet.modules.duration import DurationPredictor
+from parakeet.modules.portable import length
 from parakeet.modules.transformer import TransformerLayer
 
 EPSILON = 1e-4
@@ -83,7 +85,7 @@ class GlowTTS(nn.Layer):
             config.training.encoder_dropout,
             speaker_channels=0,
         )
-        self.decoder = Decoder(config)
+        self.decoder, self.n_squeeze = Decoder(config), model.n_squeeze
 
     def encode(self, ids: Tensor, mask: Tensor, speaker: Tensor | None = None) -> Tensor:
         """[batch, tokens] -> [batch, 2 * n_mels + 1, tokens]: the prior, and log(1 + duration)."""
@@ -102,6 +104,17 @@ class GlowTTS(nn.Layer):
 
     def decode(self, z: Tensor, mask: Tensor, speaker: Tensor | None = None) -> Tensor:
         return self.decoder.inverse(z, mask, _unit(speaker))
+
+    def synthesize(
+        self, ids: Tensor, count: Tensor, scales: Tensor, speaker: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """One sentence's mel and durations, from the inputs in `modules.sentence`."""
+        mask, speaker = sentence.token_mask(ids, count), sentence.speaker_vector(self, speaker)
+        encoded = self.encode(ids, mask, speaker)
+        prior, durations = sentence.frames_of(encoded, mask, scales[1], sentence.expm1, paddle.ceil)
+        z = sentence.draw(prior, scales[0])
+        z = z[:, :, : length(z, 2) // self.n_squeeze * self.n_squeeze]
+        return self.decode(z, paddle.ones_like(z[:, :1]), speaker), durations
 
 
 def _unit(speaker: Tensor | None) -> Tensor | None:

@@ -7,6 +7,7 @@ from paddle.nn.initializer import Normal
 from parakeet.models.vits.config import NetworkConfig, VITSConfig
 from parakeet.models.vits.decoder import Decoder
 from parakeet.models.vits.durations import StochasticDurationPredictor
+from parakeet.modules import sentence
 from parakeet.modules.conv import Conv, convolve
 from parakeet.modules.duration import DurationPredictor
 from parakeet.modules.transformer import TransformerLayer
@@ -129,3 +130,16 @@ class VITS(nn.Layer):
     def decode(self, z: Tensor, speaker: Tensor | None = None) -> Tensor:
         """[batch, latent_channels, frames] -> [batch, frames * hop]"""
         return self.decoder(z, speaker)
+
+    def synthesize(
+        self, ids: Tensor, count: Tensor, scales: Tensor, speaker: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """One sentence's audio and durations, from the inputs in `modules.sentence`."""
+        mask, speaker = sentence.token_mask(ids, count), sentence.speaker_vector(self, speaker)
+        # Shaped by the ids, as paddle2onnx crashes on a shape that comes from the mask.
+        noise = scales[2] * sentence.noise_like(paddle.stack([ids, ids], axis=1))
+        encoded = self.encode(ids, mask, noise, speaker)
+        prior, durations = sentence.frames_of(encoded, mask, scales[1], paddle.exp, paddle.ceil)
+        drawn = sentence.draw(prior, scales[0])
+        z = self.latent(drawn, paddle.ones_like(drawn[:, :1]), speaker)
+        return self.decode(z, speaker).unsqueeze([1, 2]), durations

@@ -9,6 +9,7 @@ from paddle.nn import functional as F
 from paddle.nn.initializer import Assign
 
 from parakeet.models.wavegrad.config import DOWN_DILATIONS, WaveGradConfig
+from parakeet.models.wavegrad.schedule import Step
 from parakeet.modules.conv import Conv, shifted
 from parakeet.modules.portable import leaky_relu, spread
 
@@ -129,7 +130,7 @@ class WaveGrad(nn.Layer):
         frames, [1, frames], numbers them in the whole clip; only Coqui's encoding depends on it.
         """
         if frames is None:
-            frames = paddle.arange(mel.shape[2], dtype="float32").unsqueeze(0)
+            frames = paddle.ones_like(mel[:1, 0]).cumsum(axis=1) - 1
         if not self.deviation:
             return self._layers(noisy, mel, level, frames)
         signal, noise = (
@@ -142,6 +143,11 @@ class WaveGrad(nn.Layer):
         return (
             noise * scaled - signal * self._layers(scaled, (mel - mean) / deviation, level, frames)
         ) / total
+
+    def refine(self, noisy: Tensor, line: Tensor, draw: Tensor, mel: Tensor) -> Tensor:
+        """One step of the sampler for one clip. `line` holds the numbers of a `Step`."""
+        level, *rest = line.split(4)
+        return Step(level, *rest).apply(noisy, self(noisy, mel, level), draw)
 
     def _layers(self, noisy: Tensor, mel: Tensor, level: Tensor, frames: Tensor) -> Tensor:
         x, modulations = noisy.unsqueeze([1, 2]), []
