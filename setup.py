@@ -25,7 +25,7 @@ setup(
     python_requires=">=3.11",
     packages=find_packages(include=["parakeet", "parakeet.*"]),
     package_data={"parakeet": ["py.typed", "checkpoints/bundled/*"]},
-    entry_points={"console_scripts": ["parakeet = parakeet.cli.main:main"]},
+    entry_points={"console_scripts": ["parakeet = parakeet.cli.main:run"]},
     install_requires=[
         f"{BUILDS[build]}>=3.3,<3.4",
         f"onnxruntime>=1.20; {COMPILES}",

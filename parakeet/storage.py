@@ -48,6 +48,16 @@ def fingerprint(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
 
+@functools.cache
+def code_version(*packages: str) -> str:
+    """Changes with the source of those parts of Parakeet, so that what they cached is made anew."""
+    content = hashlib.sha256()
+    for package in packages:
+        for source in sorted((Path(__file__).parent / package).rglob("*.py")):
+            content.update(source.read_bytes())
+    return content.hexdigest()
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a scratch path that becomes `path` once it is whole and on the disk."""

@@ -68,22 +68,33 @@ def chunks(frames: int, size: int, context: int) -> Iterator[Chunk]:
         start = stop
 
 
+def usual_length(frames: int) -> int:
+    """Rounds up to one of few lengths: a compiled graph prepares kernels for each that it meets."""
+    step = 16 if frames <= 128 else 32 if frames <= 256 else 64
+    return frames + -frames % step
+
+
+def usual_lengths(longest: int) -> list[int]:
+    return sorted({min(usual_length(frames), longest) for frames in range(1, longest + 16, 16)})
+
+
 def windows(
-    frames: int, sizes: Sequence[int], context: int, hurry: bool = False
+    frames: int, sizes: Sequence[int], context: int, hurry: bool = False, part: range | None = None
 ) -> Iterator[Chunk]:
     """Like `chunks`, but each window has one of a few `sizes`, in rising order, if it fits.
 
     The last window reaches further back to keep its size. In a `hurry` the first is the smallest.
+    With a `part`, only those frames are kept.
     """
     sizes = [size for size in sizes if size >= 3 * context] or [4 * context]
     fitting = [size for size in sizes if size <= frames] or [frames]
-    start = 0
-    while start < frames:
-        needed = frames - max(0, start - context)
+    start, end = (0, frames) if part is None else (part.start, part.stop)
+    while start < end:
+        needed = min(frames, end + context) - max(0, start - context)
         size = next((size for size in fitting if size >= needed), fitting[-1])
         if hurry and start == 0:
             size = min(sizes[0], max(48, 3 * context), frames)
         first = min(max(0, start - context), frames - size)
-        stop = frames if first + size == frames else first + size - context
+        stop = end if first + size == frames else min(end, first + size - context)
         yield Chunk(slice(first, first + size), slice(start - first, stop - first))
         start = stop

@@ -24,8 +24,8 @@ def import_onnx(path: Path) -> Model:
     from google.protobuf.message import DecodeError
 
     try:
-        content = onnx.ModelProto.FromString(path.read_bytes())
-    except DecodeError:
+        content = onnx.ModelProto.FromString(np.memmap(path, mode="r").data)
+    except (DecodeError, ValueError):
         raise ParakeetError(f"{path} is cut off, damaged or not ONNX") from None
     if content.producer_name == PRODUCER:
         raise ParakeetError(f"{path} was exported for other programs; name its checkpoint instead")

@@ -1,5 +1,6 @@
 """From whatever a user calls a model (a name, a file, a folder, a zip) to that model."""
 
+import contextlib
 import dataclasses
 import difflib
 import os
@@ -16,6 +17,7 @@ from parakeet.checkpoints.catalogue import CATALOGUE, find_entry
 from parakeet.engine.devices import import_paddle
 from parakeet.errors import ParakeetError, listing
 from parakeet.models.registry import Model, config_class
+from parakeet.storage import caching, code_version, fingerprint
 
 Source = str | os.PathLike[str]
 
@@ -45,6 +47,8 @@ def open_model(source: Source) -> Model:
             return _read(file)
     if entry := find_entry(name):
         file = entry.fetch()
+        if file and not entry.file:
+            return _read_download(file, name)
         model = _read(file) if file else Model(name, config_class(name)(), {})
         return dataclasses.replace(model, source=name)
     kinds = ", ".join([*READERS, ".zip"])
@@ -100,6 +104,26 @@ def _checkpoint_at(path: Path) -> Path | None:
         heading = f"{path} holds several checkpoints; name one, or one run's folder"
         raise ParakeetError(listing(heading, [str(file) for file in files]))
     return files[0] if files else None
+
+
+def _read_download(file: Path, name: str) -> Model:
+    """Keeps a converted copy beside it, which opens several times as fast."""
+    copy = file.with_name(f".{file.name}.converted")
+    originals = [path.stat() for path in (file, Path(f"{file}.json")) if path.exists()]
+    origin = [(status.st_size, status.st_mtime_ns) for status in originals]
+
+    def seal(model: Model) -> dict[str, str]:
+        code = code_version("checkpoints", "models")
+        return {"seal": fingerprint(origin, code, model.config.model_dump_json(), model.digest)}
+
+    with contextlib.suppress(ParakeetError):  # absent or damaged
+        kept = format.read_checkpoint(copy)
+        if kept.progress == seal(model := dataclasses.replace(kept.model, source=name)):
+            return model
+    model = dataclasses.replace(_read(file), source=name)
+    with caching():
+        format.write_checkpoint(copy, format.Checkpoint(model, seal(model)))
+    return model
 
 
 def _read(file: Path) -> Model:

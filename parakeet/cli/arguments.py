@@ -78,7 +78,12 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
         help="settings that override the config, as in: training.lr 1e-3 data.batch_size 4",
     )
     add("--init", metavar="SOURCE", help="a model to fine-tune; it decides the network")
-    add("--nprocs", type=_count, default=1, metavar="N", help="processes, one for each GPU")
+    add(
+        "--nprocs",
+        type=_count,
+        metavar="N",
+        help="one for each GPU; on a CPU, default: up to one a core",
+    )
     add("--precision", choices=["auto", "fp32"], help="auto is mixed precision on a GPU")
     _add_device(parser)
     _add_threads(parser)

@@ -12,12 +12,14 @@ def train(args: Namespace) -> int:
     """Train a model on a corpus. The same command again resumes the run."""
     from parakeet.engine.devices import choose_device
     from parakeet.training.cluster import Cluster, launch
-    from parakeet.training.train import train
+    from parakeet.training.train import cpu_processes, train
 
-    cluster = Cluster()
-    if args.nprocs > 1 and cluster.size == 1:
-        return launch(args.argv, args.nprocs, choose_device(args.device))
+    cluster, device, processes = Cluster(), choose_device(args.device), args.nprocs or 1
     opts = args.opts + (["training.precision", args.precision] if args.precision else [])
+    if cluster.size == 1 and device == "cpu" and not (args.nprocs or args.threads):
+        processes = cpu_processes(args.kind, args.output, args.config, opts, args.init)
+    if cluster.size == 1 and processes > 1:
+        return launch(args.argv, processes, device)
     status = train(
         args.kind, args.data, args.output, args.config, opts, args.init, args.device, args.threads
     )

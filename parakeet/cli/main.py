@@ -1,9 +1,12 @@
 """Runs a command, and turns a user's mistake into one message."""
 
+import contextlib
 import io
 import logging
+import os
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from parakeet.cli.arguments import build_parser
 from parakeet.errors import ParakeetError
@@ -43,3 +46,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 1
+
+
+def run() -> NoReturn:
+    """The installed command. It skips unloading the libraries, which is a tenth of a short run."""
+    status = main()
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError, ValueError, AttributeError):  # closed by the other end
+            stream.flush()
+    os._exit(status)

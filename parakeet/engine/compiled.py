@@ -2,14 +2,14 @@
 
 import contextlib
 import functools
-import hashlib
 import importlib.metadata
-import io
 import logging
 import sys
 import tempfile
 import threading
 import zlib
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -20,26 +20,29 @@ from parakeet.audio.signal import Array
 from parakeet.engine.tracing import CompileError, trace
 from parakeet.models.interface import Graph
 from parakeet.models.registry import Model
-from parakeet.storage import cache_folder, caching, fingerprint, replacing
+from parakeet.storage import cache_folder, caching, code_version, fingerprint, replacing
 
 log = logging.getLogger(__name__)
 
 CACHE_BYTES = 2 * 2**30
 PRECISION_NAMES = {"f32": "float32", "bf16": "bfloat16"}
-PACKAGE = Path(__file__).parents[1]
 
 
 class CompiledRunner:
     compiled = True
 
-    def __init__(self, program: Any, precision: str) -> None:
+    def __init__(self, build: Callable[[], Any], precision: str) -> None:
+        """`build` gives the program. It runs on a thread, so that a model's graphs load at once."""
         self.description = f"compiled for the CPU, {PRECISION_NAMES[precision]}"
-        self._request = program.create_infer_request()
+        self._build = build  # it holds the mapped file that the program reads its weights from
+        builder = ThreadPoolExecutor(1)
+        self._request = builder.submit(lambda: build().create_infer_request())
+        builder.shutdown(wait=False)
         self._lock = threading.Lock()  # one call already takes every thread it is given
 
     def __call__(self, *inputs: np.ndarray) -> Array:
         with self._lock:
-            return self._request.infer([np.ascontiguousarray(array) for array in inputs])[0]
+            return self._request.result().infer(list(map(np.ascontiguousarray, inputs)))[0]
 
 
 def compiled_runner(model: Model, graph: Graph, exact: bool, threads: int) -> CompiledRunner:
@@ -59,15 +62,19 @@ def compiled_runner(model: Model, graph: Graph, exact: bool, threads: int) -> Co
 
     for path in folder.glob(f"{key}.*"):
         try:
-            blob = path.read_bytes()
-        except OSError:  # another user's, or dropped just now by another command
+            blob = np.memmap(path, mode="c")
+        except (
+            OSError,
+            ValueError,
+        ):  # another user's, dropped just now by another command, or empty
             continue
         precision = path.suffixes[0][1:]
         if path.name == _file_name(key, precision, blob):
             with contextlib.suppress(OSError):
                 path.touch()
-            program = core.import_model(io.BytesIO(blob), "CPU", settings(precision))
-            return CompiledRunner(program, precision)
+            mapped = _openvino().Tensor(blob, shared_memory=True)
+            load = functools.partial(core.import_model, mapped, "CPU", settings(precision))
+            return CompiledRunner(load, precision)
 
     log.warning(
         "compiling %s (%s) for this processor; later runs skip this", model.source, graph.method
@@ -77,14 +84,14 @@ def compiled_runner(model: Model, graph: Graph, exact: bool, threads: int) -> Co
         for precision in precisions:
             try:
                 program = core.compile_model(core.read_model(onnx), "CPU", settings(precision))
-                runner = CompiledRunner(program, precision)
+                runner = CompiledRunner(lambda made=program: made, precision)
                 output = runner(*graph.probe())
             except RuntimeError as error:
                 raise CompileError(" ".join(str(error).split())) from error
             if (graph.alike if graph.alike and precision != "f32" else _equal)(output, expected):
-                blob = program.export_model().getvalue()
+                made = program.export_model().getvalue()
                 with caching():
-                    _store(folder / _file_name(key, precision, blob), blob)
+                    _store(folder / _file_name(key, precision, made), made)
                 return runner
     raise CompileError("the compiled copy disagrees with Paddle")
 
@@ -109,12 +116,8 @@ def _equal(output: Array, expected: Array) -> bool:
 
 
 def _cache_key(core: Any, model: Model, graph: Graph, precisions: list[str]) -> str:
-    content = hashlib.sha256()
-    for part in ("engine", "models", "modules"):
-        for source in sorted((PACKAGE / part).rglob("*.py")):
-            content.update(source.read_bytes())
     return fingerprint(
-        content.hexdigest(),
+        code_version("engine", "models", "modules"),
         model.digest,
         model.config.model,
         model.config.data.recipe,
@@ -127,7 +130,7 @@ def _cache_key(core: Any, model: Model, graph: Graph, precisions: list[str]) -> 
     )
 
 
-def _file_name(key: str, precision: str, blob: bytes) -> str:
+def _file_name(key: str, precision: str, blob: Any) -> str:
     """Carries a checksum, because OpenVINO would run a damaged file."""
     return f"{key}.{precision}.{zlib.crc32(blob):08x}"
 

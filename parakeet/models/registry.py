@@ -120,7 +120,7 @@ class Model:
 
     def without_scaffold(self) -> "Model":
         weights = {name: x for name, x in self.weights.items() if not scaffold_part(name)}
-        return dataclasses.replace(self, weights=weights)
+        return dataclasses.replace(self, weights=weights) if self.scaffold_parts else self
 
     def sampler(self, engine: Engine) -> Any:
         """A `Sampler` for a vocoder, a `VoiceSampler` for a voice."""

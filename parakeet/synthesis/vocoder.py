@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from parakeet.audio.conversion import check_conversion, convert_mel
 from parakeet.audio.mel import MelRecipe
-from parakeet.audio.signal import Array, as_audio, resample
+from parakeet.audio.signal import Array, as_audio, resample, usual_length
 from parakeet.errors import ParakeetError
 from parakeet.synthesis.loaded import LoadedModel, check_ranges
 
@@ -37,8 +37,16 @@ class Vocoder(LoadedModel):
         then each draw, [steps, frames * hop]; and `chunk_frames`. Griffin-Lim's is `steps`.
         """
         options = self.check_options(seed, **options)
-        rng = np.random.default_rng(seed)
-        return map(self._finite, self._sampler.stream(self.recipe.as_mel(mel), rng, **options))
+        mel, rng = self.recipe.as_mel(mel), np.random.default_rng(seed)
+        frames = mel.shape[1]
+        if "noise" in self._sampler.options - options.keys():  # a network, free to go on a little
+            mel = np.pad(mel, [(0, 0), (0, usual_length(frames) - frames)], "edge")
+        return self._first(frames * self.hop_length, self._sampler.stream(mel, rng, **options))
+
+    def _first(self, samples: int, chunks: Iterator[Array]) -> Iterator[Array]:
+        while samples:
+            yield (audio := self._finite(next(chunks)[:samples]))
+            samples -= len(audio)
 
     def resynthesize(
         self, audio: ArrayLike, sample_rate: int, seed: int | None = 0, **options: Any

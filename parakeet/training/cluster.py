@@ -32,6 +32,7 @@ class Cluster:
         self.rank = int(os.environ.get("PADDLE_TRAINER_ID", 0))
         self.local_size = int(os.environ.get("PADDLE_LOCAL_SIZE", 1))
         self.leads = self.rank == 0  # the leader alone touches the run folder
+        self.launched = LAUNCHER in os.environ  # by `launch`, so all are on this machine
         self._store: Any = None
 
     def place(self, device: str) -> str:
@@ -44,11 +45,16 @@ class Cluster:
     def connect(self) -> None:
         if self.size > 1:
             paddle = import_paddle()
+            # Paddle would retry only every few seconds, and leave its port open for that long.
+            while self.launched and not self.leads and not _answers(os.environ["MASTER_PORT"]):
+                if self.abandoned():
+                    raise ParakeetError(f"process {self.rank} lost its launcher")
+                time.sleep(0.01)
             with contextlib.redirect_stderr(io.StringIO()):  # a table of its own flags
                 paddle.distributed.init_parallel_env()
             if paddle.distributed.get_backend() == "GLOO":
                 self._store = paddle.base.core.create_or_get_global_tcp_store()
-            if self.leads and LAUNCHER in os.environ and sys.platform == "linux":
+            if self.leads and self.launched and sys.platform == "linux":
                 _confine_to_loopback(int(os.environ["MASTER_PORT"]))
 
     def wait_for_leader(self) -> None:
@@ -107,7 +113,7 @@ class Cluster:
 
     def abandoned(self) -> bool:
         """Whether our launcher was killed, and so can no longer stop us."""
-        return LAUNCHER in os.environ and os.getppid() != int(os.environ[LAUNCHER])
+        return self.launched and os.getppid() != int(os.environ[LAUNCHER])
 
 
 def launch(arguments: Sequence[str], processes: int, device: str) -> int:
@@ -167,7 +173,9 @@ def _wait(workers: list[subprocess.Popen[bytes]]) -> int:
         codes = [worker.poll() for worker in workers]
         # A process that a signal killed is the cause; the others only lost their connection.
         for code, rank in sorted((c, r) for r, c in enumerate(codes) if c and c not in orderly):
-            fate = f"was killed by {signal.Signals(-code).name}" if code < 0 else "failed"
+            if code > 0:  # it has said why
+                return code
+            fate = f"was killed by {signal.Signals(-code).name}"
             raise ParakeetError(f"process {rank} {fate}, so all were stopped")
         if None not in codes:
             return max(code or 0 for code in codes)
@@ -176,6 +184,11 @@ def _wait(workers: list[subprocess.Popen[bytes]]) -> int:
         if time.monotonic() > deadline:
             raise ParakeetError("one process stopped and the others did not, so they were ended")
         time.sleep(0.05)
+
+
+def _answers(port: str) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", int(port))) == 0
 
 
 def _confine_to_loopback(port: int) -> None:

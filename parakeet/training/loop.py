@@ -101,10 +101,11 @@ class Trainer:
                 except (ParakeetError, OSError):
                     self._save()  # a file went bad under us; the weights are fine
                     raise
+                waited = time.perf_counter() - began
                 upcoming = loader.submit(self._batch, self.step + 2)
                 outcome = self._update(clips, parts)
                 if leads:
-                    self._record(outcome, time.perf_counter() - began)
+                    self._record(outcome, time.perf_counter() - began, waited)
                     validates = self.step % training.valid_interval == 0 or self.step == last
                     scores = self._validate() if validates and not outcome.stop else None
                     due = self.step % training.save_interval == 0 or self.step == last
@@ -160,11 +161,12 @@ class Trainer:
         entropy = [self.config.training.seed, 3, step, self.cluster.rank]
         paddle.seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]) + 1)
 
-    def _record(self, outcome: Outcome, seconds: float) -> None:
+    def _record(self, outcome: Outcome, seconds: float, waited: float) -> None:
         """Every `log_interval` steps, logs the means since the last time."""
         self.bar.update()
         if outcome.applied:
             values = outcome.losses | {"gradient_norm": outcome.gradient_norm, "seconds": seconds}
+            values["waited"] = waited
             for name, value in values.items():
                 self.recent[name].append(value)
         training = self.config.training
@@ -175,6 +177,7 @@ class Trainer:
         self.recent.clear()
         speed = 1 / means.pop("seconds")
         means |= {"learning_rate": outcome.learning_rate, "steps_per_second": speed}
+        means["waiting_share"] = means.pop("waited") * speed
         self.logbook.scalars({f"train/{name}": x for name, x in means.items()}, self.step)
         self.bar.set_postfix(loss=f"{means['loss']:.3f}", refresh=False)
         if self.bar.disable and time.monotonic() - self.last_line > QUIET_SECONDS:

@@ -56,11 +56,15 @@ def resolve_config(
             advice = "restore these or choose a new --output" if resumed else "leave these alone"
             heading = f"{start.source} has another network or mel recipe; {advice}"
             raise ParakeetError(listing(heading, fixed))
-        if resumed and changes:
-            log.info("changed: %s", "; ".join(changes.values()))
-        elif "data.language" in changes:
-            log.warning("%s", changes["data.language"])
     return config
+
+
+def report_changes(old: Config, new: Config, resuming: bool) -> None:
+    changes = _changes(old, new)
+    if resuming and changes:
+        log.info("changed: %s", "; ".join(changes.values()))
+    elif "data.language" in changes:
+        log.warning("%s", changes["data.language"])
 
 
 def _shapes_network(key: str, model: Model) -> bool:

@@ -1,13 +1,12 @@
 """Sets up a run: checks what the user gave, then starts or resumes the loop."""
 
 import contextlib
-import ctypes
 import dataclasses
+import json
 import logging
-import platform
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from parakeet.checkpoints.format import Checkpoint, read_checkpoint, write_checkpoint
@@ -17,7 +16,6 @@ from parakeet.data.corpus import Clip, read_corpus
 from parakeet.engine.devices import (
     choose_device,
     idle_gpu_advice,
-    import_paddle,
     start_paddle,
     usable_cores,
 )
@@ -26,10 +24,11 @@ from parakeet.models.aligner.config import AlignerConfig
 from parakeet.models.config import Config, VoiceConfig
 from parakeet.models.registry import TRAINABLE, Model
 from parakeet.storage import fingerprint
+from parakeet.training import cpu
 from parakeet.training.cluster import Cluster
 from parakeet.training.phones import fit_aligner, read_aligner_corpus
 from parakeet.training.run_folder import RunFolder
-from parakeet.training.settings import resolve_config
+from parakeet.training.settings import report_changes, resolve_config
 from parakeet.training.voices import fit_voice, read_voice_corpus
 
 log = logging.getLogger(__name__)
@@ -50,8 +49,6 @@ def train(
 
     `only` gives the aligner clips that are checked already, in place of all of `data`.
     """
-    if kind not in TRAINABLE:
-        raise ParakeetError(f"{kind} is not a model to train; choose from {', '.join(TRAINABLE)}")
     cluster, run = Cluster(), RunFolder(output)
     wanted, device = device, cluster.place(choose_device(device))
     threads = threads or max(usable_cores() // cluster.local_size, 1)
@@ -67,7 +64,7 @@ def train(
         start_paddle(device, threads)
         cluster.connect()
         start = _from_leader(start, cluster)
-        clips = clips or _read_clips(data, start.model.config)[0]
+        clips = _clips_from_leader(clips, cluster) or _read_clips(data, start.model.config)[0]
         if start.progress["corpus"] != _identify(clips):
             raise ParakeetError(f"{data} on process {cluster.rank} is not the first one's corpus")
 
@@ -77,9 +74,9 @@ def train(
             return 0
         parts = split(clips, settings.data.valid_size)
         _describe(clips, parts, settings)
-        _keep_freed_memory()
+        cpu.keep_freed_memory()
         if device == "cpu":
-            stack.enter_context(_copying_slices())
+            stack.enter_context(cpu.copying_slices())
         from parakeet.training.loop import Trainer  # imports Paddle, which must be set up first
 
         trainer = Trainer(start, parts, run, cluster, device)
@@ -95,6 +92,27 @@ def train(
         return trainer.train()
 
 
+def cpu_processes(
+    kind: str, output: Path, config: Path | None, opts: Sequence[str], init: Source | None
+) -> int:
+    """How many processes suit this run on this machine's CPU."""
+    with (run := RunFolder(output)).locked():
+        return cpu.usual_processes(_settings(kind, run, config, opts, init)[0].data.batch_size)
+
+
+def _settings(
+    kind: str, run: RunFolder, file: Path | None, opts: Sequence[str], init: Source | None
+) -> tuple[Config, Model | None, Checkpoint | None]:
+    """The run's config, the model that it starts or started from, and where it stands."""
+    if kind not in TRAINABLE:
+        raise ParakeetError(f"{kind} is not a model to train; choose from {', '.join(TRAINABLE)}")
+    resumed = run.latest()
+    # Once a run has begun it knows its own network, and the file it began from may be gone.
+    initial = (resumed.model if resumed else open_model(init)) if init else None
+    config = resolve_config(kind, file, opts, initial, resumed.model if resumed else None)
+    return config, initial, resumed
+
+
 def _starting_point(
     kind: str,
     data: Path,
@@ -104,11 +122,9 @@ def _starting_point(
     init: Source | None,
     only: list[Clip] | None,
 ) -> tuple[Checkpoint, list[Clip]]:
-    resumed = run.latest()
-    # Once a run has begun it knows its own network, and the file it began from may be gone.
-    initial = (resumed.model if resumed else open_model(init)) if init else None
-    config = resolve_config(kind, file, opts, initial, resumed.model if resumed else None)
+    config, initial, resumed = _settings(kind, run, file, opts, init)
     start = resumed or Checkpoint(initial or Model(kind, config, {}), {"step": 0})
+    report_changes(start.model.config, config, bool(resumed))
     model = dataclasses.replace(start.model, config=config)
     clips, symbols = (only, set()) if only else _read_clips(data, config)
     if isinstance(config, VoiceConfig):
@@ -154,6 +170,14 @@ def _from_leader(start: Checkpoint | None, cluster: Cluster) -> Checkpoint:
         return start or read_checkpoint(path, with_state=True)
 
 
+def _clips_from_leader(clips: list[Clip] | None, cluster: Cluster) -> list[Clip] | None:
+    """On one machine, a large corpus need not be read again by each process."""
+    if not cluster.launched:
+        return clips
+    rows = json.loads(cluster.share(json.dumps(list(map(vars, clips or [])), default=str).encode()))
+    return [Clip(**row | {"path": Path(row["path"])}) for row in rows]
+
+
 def _describe(clips: list[Clip], parts: Split, config: Config) -> None:
     minutes = sum(clip.seconds for clip in parts.train) / 60
     held_out = len(parts.valid) or "none, so one of those"
@@ -164,24 +188,3 @@ def _describe(clips: list[Clip], parts: Split, config: Config) -> None:
     if others := Counter(clip.sample_rate for clip in clips if clip.sample_rate != rate):
         counts = ", ".join(f"{count} at {other} Hz" for other, count in others.items())
         log.info("resampling clips to %d Hz: %s", rate, counts)
-
-
-@contextlib.contextmanager
-def _copying_slices() -> Iterator[None]:
-    """Paddle's slices and transposes are views, whose CPU gradients are slower than copies'."""
-    paddle, flag = import_paddle(), "FLAGS_use_stride_kernel"
-    before = paddle.get_flags([flag])
-    paddle.set_flags({flag: False})
-    try:
-        yield
-    finally:
-        paddle.set_flags(before)
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands large tensors back to the system, and faults them in again at every step."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max = -1, -4
-        libc = ctypes.CDLL(None)
-        libc.mallopt(mmap_max, 0)
-        libc.mallopt(trim_threshold, -1)

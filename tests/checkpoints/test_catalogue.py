@@ -48,6 +48,21 @@ def test_a_model_downloads_once(server, cli):
     assert "cached" in cli("models").out
 
 
+def test_a_downloads_converted_copy_is_used_only_while_whole_and_current(server, tmp_path):
+    expected = open_model(NAME)
+    (copy,) = (tmp_path / "cache/downloads").glob("*.converted")
+    whole, written = copy.read_bytes(), copy.stat().st_ino
+    assert (open_model(NAME).digest, copy.stat().st_ino) == (expected.digest, written)
+    damages = (whole[:-4] + bytes(4), whole[:99], whole.replace(b'n_group\\":32', b'n_group\\":16'))
+    for damaged in damages:
+        assert damaged != whole
+        copy.write_bytes(damaged)
+        found = open_model(NAME)
+        assert (found.digest, found.config) == (expected.digest, expected.config)
+    shutil.make_archive(tmp_path / "cache/downloads/release", "zip", REFERENCE, "waveflow")
+    assert open_model(NAME).digest == open_model(REFERENCE / "waveflow").digest
+
+
 @pytest.mark.parametrize("fault", ["dead", "cut", "page"])
 def test_a_failed_download_caches_nothing(server, tmp_path, fault):
     server.fault = fault

@@ -41,8 +41,8 @@ def test_silence_stays_silent(vocoder):
 
 
 def test_sigma_scales_the_noise(checkpoint):
-    vocoder, mel = parakeet.load(checkpoint, engine="paddle"), random_mel(3)
-    noise = np.random.default_rng(4).standard_normal(768, np.float32)
+    vocoder, mel = parakeet.load(checkpoint, engine="paddle"), random_mel(16)
+    noise = np.random.default_rng(4).standard_normal(4096, np.float32)
     expected = vocoder.vocode(mel, noise=0.5 * noise)
     np.testing.assert_array_equal(vocoder.vocode(mel, seed=4, sigma=0.5), expected)
 

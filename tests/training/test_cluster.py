@@ -9,6 +9,7 @@ import time
 import psutil
 import pytest
 
+from parakeet.training import cpu
 from parakeet.training.run_folder import RunFolder
 from tests.support import COMMAND, run, training
 from tests.training.support import assert_same_weights, logged, running
@@ -102,7 +103,28 @@ def test_a_mistake_is_reported_once(corpus, tmp_path):
     ):
         result = run(*COMMAND, *arguments, "--nprocs", 2)
         assert result.status == 1
-        assert result.err.count(cause) == 1
+        assert (result.err.count(cause), result.err.count("error")) == (1, 1)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere it is one")
+@pytest.mark.parametrize(
+    ("cores", "gigabytes", "batch_size", "processes"),
+    [(2, 16, 8, 2), (2, 16, 3, 1), (16, 16, 6, 3), (16, 64, 4, 4), (8, 2, 8, 1)],
+)
+def test_the_processes_on_a_cpu_fit_its_cores_its_memory_and_the_batch(
+    monkeypatch, cores, gigabytes, batch_size, processes
+):
+    monkeypatch.setattr(cpu, "usable_cores", lambda: cores)
+    monkeypatch.setattr(cpu, "_memory", lambda: gigabytes * 2**30)
+    assert cpu.usual_processes(batch_size) == processes
+
+
+def test_a_run_takes_them_unasked(corpus, tmp_path):
+    arguments = training(corpus, tmp_path, 1)
+    del arguments[(place := arguments.index("--threads")) : place + 2]
+    result = run(*COMMAND, *arguments)
+    assert (result.status, result.out) == (0, f"{tmp_path}\n")
+    assert f"on cpu: {cpu.usual_processes(2)} process" in result.err
 
 
 def test_the_others_wait_out_a_leader_that_is_busy_for_longer_than_gloo_would(pair, tmp_path):

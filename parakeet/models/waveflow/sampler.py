@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from parakeet.audio.probe import probe_audio
-from parakeet.audio.signal import Array, chunks
+from parakeet.audio.signal import Array, usual_lengths, windows
 from parakeet.errors import ParakeetError
 from parakeet.models.interface import Engine, Graph, Sampler
 from parakeet.models.waveflow.config import WaveFlowConfig
@@ -54,11 +54,14 @@ class WaveFlowSampler(Sampler):
             )
         if spare := self.config.whole_blocks(frames) - frames:
             mel, noise = np.pad(mel, ((0, 0), (0, spare)), "edge"), np.pad(noise, (0, spare * hop))
-        size = self.config.whole_blocks(chunk_frames or self.chunk_frames)
-        for chunk in chunks(frames, size, self.context):
-            start, stop = chunk.window.start, self.config.whole_blocks(chunk.window.stop)
+        longest = min(chunk_frames or self.chunk_frames, mel.shape[1])
+        sizes = usual_lengths(longest) if longest < mel.shape[1] else [longest]
+        for chunk in windows(
+            mel.shape[1], list(map(self.config.whole_blocks, sizes)), self.context
+        ):
+            start, stop = chunk.window.start, chunk.window.stop
             audio = self.inverse(noise[None, start * hop : stop * hop], mel[None, :, start:stop])
-            yield audio[0, chunk.kept.start * hop : chunk.kept.stop * hop]
+            yield audio[0, chunk.kept.start * hop : min(chunk.kept.stop, frames - start) * hop]
 
     def _probe(self) -> tuple[Array, ...]:
         samples = self.config.whole_blocks(40) * self.recipe.hop_length

@@ -1,13 +1,12 @@
 """Runs WaveGrad's sampler over a mel of any length, in exact chunks. Needs no Paddle."""
 
-import itertools
 from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from parakeet.audio.probe import probe_audio
-from parakeet.audio.signal import Array
+from parakeet.audio.signal import Array, usual_lengths, windows
 from parakeet.errors import ParakeetError
 from parakeet.models.interface import Engine, Graph, Sampler
 from parakeet.models.wavegrad.config import WaveGradConfig
@@ -29,7 +28,7 @@ class WaveGradSampler(Sampler):
         self.tuned, self.context = config.synthesis.betas, config.model.reach
         shapes = ((None, None), (None, self.recipe.n_mels, None), (None,), (1, None))
         self.denoise = engine(Graph("forward", shapes, self._probe, _alike))
-        self.chunk_frames = max(192 if self.denoise.compiled else 1024, 8 * self.context)
+        self.chunk_frames = max(256 if self.denoise.compiled else 1024, 8 * self.context)
 
     def stream(
         self,
@@ -52,20 +51,22 @@ class WaveGradSampler(Sampler):
         audio = np.array(draw(0, 0, frames))
         done = [0] * len(steps)
         behind = [audio[:0]] * len(steps)  # each step's input just before `done`, now overwritten
+        sizes = usual_lengths(size) if size < frames else [frames]
         while (finished := done[-1]) < frames:
-            goal = frames if frames - finished < 1.5 * size else finished + size
+            stride = max(size - 2 * context, 1)
+            goal = frames if frames - finished < 2 * stride else finished + stride
             for index, step in enumerate(steps):
                 end = min(frames, goal + context * (len(steps) - 1 - index))
-                count = max(round((end - done[index]) / size), done[index] < end)
-                for start, stop in itertools.pairwise(
-                    np.linspace(done[index], end, count + 1).astype(int)
-                ):
-                    first, last = max(start - context, 0), min(stop + context, frames)
-                    noisy = np.concatenate([behind[index], audio[start * hop : last * hop]])
+                for chunk in windows(frames, sizes, context, part=range(done[index], end)):
+                    first, last = chunk.window.start, chunk.window.stop
+                    start, stop = first + chunk.kept.start, first + chunk.kept.stop
+                    kept = slice(chunk.kept.start * hop, chunk.kept.stop * hop)
+                    # Past its context the window holds other steps' audio, which has no effect.
+                    noisy = audio[first * hop : last * hop].copy()
+                    noisy[kept.start - len(behind[index]) : kept.start] = behind[index]
                     numbers = np.arange(first, last, dtype=np.float32)[None]
                     level = np.array([step.level], np.float32)
                     predicted = self.denoise(noisy[None], mel[None, :, first:last], level, numbers)
-                    kept = slice((start - first) * hop, (stop - first) * hop)
                     behind[index] = noisy[: kept.stop][-context * hop :].copy()
                     fresh = draw(index + 1, start, stop) if index + 1 < len(steps) else 0
                     audio[start * hop : stop * hop] = step.apply(
