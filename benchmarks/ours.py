@@ -1,6 +1,7 @@
 """Parakeet's side of each job."""
 
 import math
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -39,8 +40,9 @@ def _synthesis(
         if precision == "count":
             loaded = parakeet.load(model, device, "paddle")
             return {"gflop": _gflop(work_of(loaded, **options))}
+        began = time.perf_counter()
         loaded = parakeet.load(model, device, precision=precision)
-        return measure(work_of(loaded, **options)) | {"half": "bfloat16" in loaded.engine}
+        return {"load": time.perf_counter() - began} | measure(work_of(loaded, **options))
 
     return job
 

@@ -31,10 +31,13 @@ Rows = Iterator[list[object]]  # a heading, then the figures
 class Tables:
     def __init__(self, bench: Bench, folder: Path) -> None:
         self.bench, self.folder = bench, folder
+        self.compiled: set[object] = set()
         self.rate = bench.ours("matrix_rate")["gflops"]
 
     def synthesis(self) -> Rows:
-        yield _heading("model|audio|peer|peer RTF|float32 RTF|ratio|default RTF|ratio|share|GB")
+        yield _heading(
+            "model|audio|peer|peer RTF|float32 RTF|ratio|default RTF|ratio|share|GB|first load"
+        )
         for channels, lengths in ((64, (1, 10)), (128, (1, 5))):
             model = self._random("waveflow", channels=channels)
             for seconds in lengths:
@@ -65,9 +68,11 @@ class Tables:
         )
         for ours in (exact, usual):
             cells += [ours["rtf"], peer["rtf"] / ours["rtf"] if peer else ""]
+        first = "" if model in self.compiled else f"{usual['load']:.0f} s"
+        self.compiled.add(model)
         brief = {"seconds": 1.4} if job == "vocode" else {"text": SENTENCE} if job == "say" else {}
         gflop = self.bench.ours(job, model=model, precision="count", **options | brief)["gflop"]
-        return [*cells, self._share(gflop, exact["rtf"]), _memory(peer, usual)]
+        return [*cells, self._share(gflop, exact["rtf"]), _memory(peer, usual), first]
 
     def training(self) -> Rows:
         yield _heading("model|batch|peer|peer RTF|RTF|ratio|share|waiting for data|GB")

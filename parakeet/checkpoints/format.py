@@ -1,4 +1,4 @@
-"""Our checkpoint: one safetensors file that says everything. docs/checkpoints.md describes it."""
+"""Our checkpoint: one safetensors file that says everything. docs/format.md describes it."""
 
 import json
 from dataclasses import dataclass, field

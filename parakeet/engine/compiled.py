@@ -63,10 +63,7 @@ def compiled_runner(model: Model, graph: Graph, exact: bool, threads: int) -> Co
     for path in folder.glob(f"{key}.*"):
         try:
             blob = np.memmap(path, mode="c")
-        except (
-            OSError,
-            ValueError,
-        ):  # another user's, dropped just now by another command, or empty
+        except (OSError, ValueError):  # another user's, just dropped by another command, or empty
             continue
         precision = path.suffixes[0][1:]
         if path.name == _file_name(key, precision, blob):
@@ -83,13 +80,14 @@ def compiled_runner(model: Model, graph: Graph, exact: bool, threads: int) -> Co
         onnx, expected = trace(model, graph, Path(scratch), threads)
         for precision in precisions:
             try:
-                program = core.compile_model(core.read_model(onnx), "CPU", settings(precision))
-                runner = CompiledRunner(lambda made=program: made, precision)
+                arguments = (core.read_model(onnx), "CPU", settings(precision))
+                build = functools.cache(functools.partial(core.compile_model, *arguments))
+                runner = CompiledRunner(build, precision)
                 output = runner(*graph.probe())
             except RuntimeError as error:
                 raise CompileError(" ".join(str(error).split())) from error
             if (graph.alike if graph.alike and precision != "f32" else _equal)(output, expected):
-                made = program.export_model().getvalue()
+                made = build().export_model().getvalue()
                 with caching():
                     _store(folder / _file_name(key, precision, made), made)
                 return runner

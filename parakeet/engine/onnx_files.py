@@ -7,7 +7,6 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-import parakeet
 from parakeet.engine import PRODUCER
 
 Shapes = Mapping[str, tuple[int | str, ...]]  # by the tensors' names; a free axis has a name too
@@ -65,7 +64,7 @@ def repeat_step(graph: onnx.GraphProto, lines: np.ndarray) -> None:
 
 
 def serialize(model: onnx.ModelProto, metadata: dict[str, str]) -> bytes:
-    model.producer_name, model.producer_version = PRODUCER, parakeet.__version__
+    model.producer_name, model.producer_version = PRODUCER, ""
     helper.set_model_props(model, metadata)
     return model.SerializeToString()
 

@@ -2,12 +2,13 @@ import json
 import re
 import sys
 
+import pytest
 import soundfile
 
 from parakeet.checkpoints.sources import open_model
 from parakeet.models import WaveFlowConfig
 from parakeet.training.settings import resolve_config
-from tests.support import COMMAND, ROOT, SPEECH, needs_compiler, run
+from tests.support import COMMAND, REFERENCE, ROOT, SPEECH, needs_compiler, run
 
 EXAMPLE = ROOT / "examples/waveflow"
 
@@ -57,6 +58,28 @@ def test_the_readmes_python_runs(tmp_path, voice_file):
     assert result.status == 0, result.err
     assert soundfile.info(tmp_path / "hello.wav").duration > 1
     assert soundfile.info(tmp_path / "copy.wav").duration > 3
+
+
+@pytest.mark.parametrize(
+    "page", ["python", "alignment", pytest.param("export", marks=needs_compiler)]
+)
+def test_the_manuals_python_runs(cli, tmp_path, monkeypatch, page):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    if page == "export":
+        assert cli("export", REFERENCE / "waveflow", "-o", "waveflow.onnx").status == 0
+    snippets = re.findall(r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.S)
+    assert snippets
+    exec("\n".join(snippets), {})
+
+
+def test_the_manuals_links_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), (page, file)
+            titles = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else [""]
+            assert anchor in [title.lower().replace(" ", "-") for title in titles], (page, anchor)
 
 
 def test_help_imports_nothing_heavy():

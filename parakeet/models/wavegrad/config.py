@@ -31,7 +31,7 @@ class NetworkConfig(Settings):
     train_betas: tuple[Beta, Beta] = (1e-6, 0.01)
     train_steps: PositiveInt = 1000
     # If it is not 0, the layers' inputs and output are scaled to unit variance for audio of this
-    # deviation (Karras et al., 2022), and a small network learns many times sooner.
+    # deviation (Karras et al., 2022).
     audio_deviation: NonNegativeFloat = 0.0
 
     @property
