@@ -27,11 +27,12 @@ training:
   lr: 2e-4
   lr_half_life: 0
   warmup_steps: 20
-  imitation_steps: 1200
+  average_decay: 0.98
+  imitation_steps: 2000
   imitation_lr_factor: 7
   frozen_steps: 100
   decoder_steps: 500
   thaw_steps: 50
   valid_interval: 200
   save_interval: 100
-  max_iteration: 1900
+  max_iteration: 2700

@@ -68,7 +68,7 @@ def test_fine_tuning_thaws_the_voice_part_by_part_and_resumes_at_any_stage(
         weights = open_model(parts).weights
         moved = {name for name, x in voice.weights.items() if (weights[name] != x).any()}
         if steps <= 4:
-            assert moved == (set() if ratio == 1 else {"decoder.pre.weight", "decoder.pre.bias"})
+            assert {name.split(".")[0] for name in moved} == (set() if ratio == 1 else {"decoder"})
         else:
             rest = {5: [], 6: ["flow"], 7: ["flow", "text_encoder", "duration_predictor"]}[steps]
             assert {name.split(".")[0] for name in moved} == {"decoder", *rest}

@@ -31,6 +31,12 @@ log = logging.getLogger(__name__)
 IMITATED_FRAMES, ANCHOR_FRAMES = 128, 96  # of each sentence
 PITCH_CLIPS = 8  # whose pitch is measured, as recorded and as the voice says them
 GLIDE = 0.7  # the share of the imitation in which the pitch moves; in the rest it settles
+GLIDE_RATE = 2.5  # of the decoder's first layer then: slower buzzes, and faster slurs the words
+
+
+def _scale_rate(part: paddle.nn.Layer, factor: float) -> None:
+    for parameter in part.parameters():
+        parameter.optimize_attr["learning_rate"] = factor
 
 
 class VITSTask(VoiceTask):
@@ -93,23 +99,20 @@ class VITSTask(VoiceTask):
         return batch | {"audio": audio, "crop": np.stack(crops), "crop_frames": numbers}
 
     def optimizer(self) -> paddle.optimizer.Optimizer:
-        rate, parameters = self.config.training.lr, self.network.parameters()
+        network, training = self.network, self.config.training
         if self.cautious:
-            for part in (
-                self.network.text_encoder,
-                self.network.flow,
-                self.network.duration_predictor,
-            ):
-                for parameter in part.parameters():
-                    parameter.optimize_attr["learning_rate"] = self.config.training.prior_lr_factor
-        return paddle.optimizer.AdamW(rate, 0.8, 0.99, 1e-9, parameters, weight_decay=0.01)
+            for part in (network.text_encoder, network.flow, network.duration_predictor):
+                _scale_rate(part, training.prior_lr_factor)
+        return paddle.optimizer.AdamW(
+            training.lr, 0.8, 0.99, 1e-9, network.parameters(), weight_decay=0.01
+        )
 
     def pace(self, step: int) -> float:
         """Each later stage starts slowly: Adam's step sizes still suit the last one's gradients."""
         training = self.config.training
         if step <= self.imitates_until:
             settling = (1 - step / self.imitates_until) / (1 - GLIDE) if self.kept else 1
-            return training.imitation_lr_factor * min(1, max(settling, 0.1))
+            return min(1, max(settling, 0.1))
         ends = (self.imitates_until, self.frozen_until, self.decoder_until, self.flow_until)
         began = max(end for end in ends if end < step)
         return min(1, (step - began) / (training.thaw_steps or 1)) if began else 1
@@ -124,7 +127,10 @@ class VITSTask(VoiceTask):
             learns(part, not frozen)
         for part in self.catching_up:
             learns(part, True)
-        if step is not None and step <= self.imitates_until:
+        imitating = step is not None and step <= self.imitates_until
+        _scale_rate(self.scaffold.posterior, self.config.training.imitation_lr_factor**imitating)
+        _scale_rate(self.network.decoder.pre, GLIDE_RATE**imitating)
+        if step and imitating:
             return self._imitation(batch, step)
 
         terms, generated = self._autoencoder(batch)
@@ -213,7 +219,7 @@ class VITSTask(VoiceTask):
                 sound = imitation.moved_sound(z, self.kept, self.notes["pitch_ratio"] ** share)
         terms = {"imitation": imitation.posterior_loss(z, mask, sound, speaker)}
         if self.kept:
-            learns(self.network.decoder.pre, True)
+            learns(self.network.decoder, True)
             terms["pitch"] = imitation.pitch_loss(z, mask, sound)
         return {"loss": paddle.add_n(list(terms.values()))} | terms
 

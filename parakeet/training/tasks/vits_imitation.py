@@ -1,8 +1,8 @@
 """A published VITS makes its own training pairs: latents, and the sound that it gives them.
 
 From those, a new posterior encoder learns. If the corpus is higher or lower than the voice, the
-sounds glide to its pitch, and the decoder's first layer learns to follow. The usual losses cannot
-do that: harmonics that do not overlap give no gradient toward each other, so the decoder buzzes.
+sounds glide to its pitch, and the decoder learns to follow. The usual losses cannot do that:
+harmonics that do not overlap give no gradient toward each other, so the decoder buzzes.
 It does so too while the encoder is too young to hear pitch, so the pairs go on as an anchor.
 """
 
@@ -62,7 +62,7 @@ class Imitation:
         generated, wanted = self._crops(z, mask, sound)
         ours, theirs = self._harmonics(generated), self._harmonics(wanted)
         mel = (self.spectrogram.log_mel(generated) - self.spectrogram.log_mel(wanted)).abs().mean()
-        return mel + 2 * (ours - theirs).abs().mean() / theirs.mean()
+        return mel + (ours - theirs).abs().mean() / theirs.mean()
 
     def anchor_loss(self, z: Tensor, mask: Tensor, sound: Tensor) -> Tensor:
         """How far it is from the sound's harmonics and articulation; timbre is left free."""
