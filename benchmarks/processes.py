@@ -74,7 +74,7 @@ def command(*words: object, **variables: str) -> tuple[Figures, str]:
         )
         with ThreadPoolExecutor(1) as pool:
             ending = pool.submit(os.waitpid, process.pid, 0)
-            while not wait([ending], 0.1).done:
+            while not wait([ending], 0.05).done:
                 peak = max(peak, _resident(process))
         status = ending.result()[1]
         figures = {"wall": time.perf_counter() - began, "peak_mb": peak / 2**20}

@@ -63,8 +63,8 @@ class Tables:
         self, peer: Figures | None, job: str, model: object, **options: Any
     ) -> list[object]:
         cells: list[object] = [peer["rtf"] if peer else ""]
-        exact, usual = (
-            self.bench.ours(job, model=model, precision=x, **options) for x in ("fp32", "auto")
+        usual, exact = (
+            self.bench.ours(job, model=model, precision=x, **options) for x in ("auto", "fp32")
         )
         for ours in (exact, usual):
             cells += [ours["rtf"], peer["rtf"] / ours["rtf"] if peer else ""]
@@ -102,7 +102,7 @@ class Tables:
     ) -> list[object]:
         """Runs the `train` command as users do, and reads its log."""
         settings = {"data.batch_size": clips, "data.valid_size": 0, "training.log_interval": 1}
-        settings |= {"training.max_iteration": STEPS}
+        settings |= {"training.max_iteration": STEPS, "training.precision": "fp32"}  # as the peers
         if kind.startswith("wave"):
             settings |= {"data.clip_frames": frames_in(seconds)}
         if kind.endswith("-tts") or kind == "vits":
@@ -257,6 +257,8 @@ def main() -> None:
         Path(scratch, "downloads").symlink_to(downloads)
         tables = Tables(bench, Path(scratch))
         print(f"{device}, {usable_cores()} cores; matrix rate: {tables.rate:.0f} GFLOP/s")
+        if device != "cpu":
+            print("Piper, librosa and PocketSphinx still run on the CPU.")
         for part in args.only:
             print(f"\n## {part}\n")
             for number, row in enumerate(getattr(tables, part)()):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import statistics
 import sys
 import time
@@ -34,12 +33,7 @@ def measure(work: Work) -> dict[str, float]:
         work.run()
         times.append(time.perf_counter() - began)
     median = statistics.median(times[1:])
-    return {"time": median, "rtf": median / work.seconds, "peak_mb": peak_mb()}
-
-
-def peak_mb() -> float:
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak / 2 ** (20 if sys.platform == "darwin" else 10)
+    return {"time": median, "rtf": median / work.seconds}
 
 
 def serve(jobs: Mapping[str, Callable[..., Work | dict[str, float]]]) -> None:

@@ -99,6 +99,17 @@ def test_two_commands_on_one_cold_cache(checkpoint, tmp_path, monkeypatch):
     assert a == b == c
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_output_that_cannot_be_written_is_a_failure(monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    code = "from parakeet.cli.main import run; run()"
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(
+            [sys.executable, "-c", code, "models"], stdout=full, stderr=subprocess.PIPE
+        )
+    assert (done.returncode, b"No space" in done.stderr) == (1, True)
+
+
 def test_a_refused_run_leaves_no_folder(cli, tmp_path):
     assert cli(*training(tmp_path / "mistyped", tmp_path / "run", 1)).status == 1
     assert not (tmp_path / "run").exists()

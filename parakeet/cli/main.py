@@ -34,7 +34,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.propagate = False
     log.setLevel(logging.INFO)
     try:
-        return args.run(args) or 0
+        status = args.run(args) or 0
+        sys.stdout.flush()
+        return status
     except ParakeetError as error:
         log.error("%s", error)
     except BrokenPipeError:
@@ -52,6 +54,6 @@ def run() -> NoReturn:
     """The installed command. It skips unloading the libraries, which is a tenth of a short run."""
     status = main()
     for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(OSError, ValueError, AttributeError):  # closed by the other end
+        with contextlib.suppress(OSError, ValueError, AttributeError):  # `main` has reported it
             stream.flush()
     os._exit(status)

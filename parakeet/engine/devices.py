@@ -1,8 +1,10 @@
 """Chooses a device, and starts Paddle on it with settings that suit the machine."""
 
+import contextlib
 import functools
 import importlib.metadata
 import logging
+import math
 import os
 import re
 import shutil
@@ -20,7 +22,13 @@ GPU_INSTALL = (
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+    with contextlib.suppress(OSError, ValueError):  # no container, or no quota
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        cores = min(cores, math.ceil(quota / period))
+    return cores
 
 
 def mkl_kernels(cpuinfo: str) -> str | None:

@@ -24,6 +24,10 @@ LAUNCHER = "PARAKEET_LAUNCHER"
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
+class LostProcessError(ParakeetError):
+    """Another process of the run has gone. This one's weights are those of the last update."""
+
+
 class Cluster:
     """This process's place, as `launch` or `paddle.distributed.launch` set it."""
 
@@ -54,27 +58,31 @@ class Cluster:
                 paddle.distributed.init_parallel_env()
             if paddle.distributed.get_backend() == "GLOO":
                 self._store = paddle.base.core.create_or_get_global_tcp_store()
+                self._add(f"pid/{self.rank}", os.getpid())
             if self.leads and self.launched and sys.platform == "linux":
                 _confine_to_loopback(int(os.environ["MASTER_PORT"]))
 
     def wait_for_leader(self) -> None:
-        """After work of its own. Not for the others: gloo is what notices that one has died."""
+        """After work of its own."""
         self._wait_for([0])
 
     def _wait_for(self, ranks: Sequence[int]) -> None:
         """Gloo gives up after 30 s, and validating or reading a corpus can take longer."""
         if self._store is not None:
-            arrivals = self._add(self.rank, 1)
-            while any(self._add(rank, 0) < arrivals for rank in ranks if rank != self.rank):
-                time.sleep(0.01)
+            arrivals = self._add(f"arrivals/{self.rank}", 1)
+            for rank in ranks:
+                while self._add(f"arrivals/{rank}", 0) < arrivals:
+                    if self.launched and not _alive(self._add(f"pid/{rank}", 0)):
+                        raise LostProcessError(f"process {self.rank} lost process {rank}")
+                    time.sleep(0.001)
 
-    def _add(self, rank: int, arrivals: int) -> int:
+    def _add(self, key: str, amount: int) -> int:
         """Signals are held back, since one would break Paddle's connection to the store."""
         before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
         try:
-            return int(self._store.add(f"arrivals/{rank}", arrivals))
+            return int(self._store.add(key, amount))
         except (ValueError, RuntimeError, OSError):
-            raise ParakeetError(f"process {self.rank} lost the first process") from None
+            raise LostProcessError(f"process {self.rank} lost the first process") from None
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
@@ -87,11 +95,13 @@ class Cluster:
     def mean(self, tensor: "Tensor") -> "Tensor":
         if self.size == 1:
             return tensor
+        if self.launched:  # between machines, only gloo's timeout shows that one has died
+            self._wait_for(range(self.size))
         try:
             import_paddle().distributed.all_reduce(tensor)
         except (RuntimeError, OSError) as error:
             cause = str(error).strip().splitlines()[0]
-            raise ParakeetError(f"process {self.rank} lost another process: {cause}") from None
+            raise LostProcessError(f"process {self.rank} lost another process: {cause}") from None
         return tensor / self.size
 
     def share(self, data: bytes) -> bytes:
@@ -156,8 +166,15 @@ def launch(arguments: Sequence[str], processes: int, device: str) -> int:
         for worker in workers:
             worker.send_signal(number)
 
+    def pause(*_: object) -> None:
+        pass_on(signal.SIGSTOP, None)
+        os.kill(os.getpid(), signal.SIGSTOP)
+        pass_on(signal.SIGCONT, None)
+
     for number in STOP_SIGNALS:
         signal.signal(number, pass_on)
+    if sys.platform != "win32":
+        signal.signal(signal.SIGTSTP, pause)
     try:
         return _wait(workers)
     finally:
@@ -167,23 +184,29 @@ def launch(arguments: Sequence[str], processes: int, device: str) -> int:
 
 
 def _wait(workers: list[subprocess.Popen[bytes]]) -> int:
-    orderly = (None, 0, *(128 + number for number in STOP_SIGNALS))
+    """Once any process has left, the leader gets a minute to save. No other is waited for."""
     deadline = float("inf")
     while True:
         codes = [worker.poll() for worker in workers]
-        # A process that a signal killed is the cause; the others only lost their connection.
-        for code, rank in sorted((c, r) for r, c in enumerate(codes) if c and c not in orderly):
-            if code > 0:  # it has said why
-                return code
+        if any(codes):
+            deadline = min(deadline, time.monotonic() + 60)
+        if None not in codes or codes[0] or time.monotonic() > deadline:
+            break
+        time.sleep(0.05)
+    for rank, code in enumerate(codes):
+        if code and code < 0:  # one that failed by itself has said why
             fate = f"was killed by {signal.Signals(-code).name}"
             raise ParakeetError(f"process {rank} {fate}, so all were stopped")
-        if None not in codes:
-            return max(code or 0 for code in codes)
-        if any(codes):  # one has left on request; the leader may still be saving
-            deadline = min(deadline, time.monotonic() + 60)
-        if time.monotonic() > deadline:
-            raise ParakeetError("one process stopped and the others did not, so they were ended")
-        time.sleep(0.05)
+    return next(filter(None, codes), 0)
+
+
+def _alive(pid: int) -> bool:
+    """0 stands for a process that has not yet given its id."""
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    return True
 
 
 def _answers(port: str) -> bool:

@@ -22,7 +22,7 @@ from parakeet.data.batches import Example, Schedule, Split
 from parakeet.errors import ParakeetError
 from parakeet.models.registry import Model, new_network, scaffold_part, weights_of
 from parakeet.storage import fingerprint
-from parakeet.training.cluster import STOP_SIGNALS, Cluster
+from parakeet.training.cluster import STOP_SIGNALS, Cluster, LostProcessError
 from parakeet.training.logbook import Logbook
 from parakeet.training.run_folder import UNREADY, RunFolder
 from parakeet.training.tasks import Batch, new_task, tensors
@@ -141,7 +141,12 @@ class Trainer:
             for share, batch in parts
         ]
         stop = bool(self.signal) or self.cluster.abandoned()
-        outcome = self.updater.update(losses, self.step, stop)
+        try:
+            outcome = self.updater.update(losses, self.step, stop)
+        except LostProcessError:
+            self.step -= 1
+            self._save()
+            raise
         if outcome.applied:
             self.diverged.clear()
         elif outcome.diverged:
@@ -193,9 +198,10 @@ class Trainer:
         self._seed(0)
         self.network.eval()
         with self.updater.averaged():
-            for share, batch in self._parts(examples):
-                for name, loss in self.task.losses(tensors(batch), None).items():
-                    scores[name] += loss.item() * share
+            for example in examples:  # one by one, so that no setting changes their weights
+                batch = tensors(self.task.batch([example]))
+                for name, loss in self.task.losses(batch, None).items():
+                    scores[name] += loss.item() / len(examples)
             for number, preview in enumerate(self.task.previews(clips[:PREVIEWS]), 1):
                 self.logbook.preview(f"valid {number}", preview, self.step)
         self.network.train()

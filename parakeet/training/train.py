@@ -96,6 +96,8 @@ def cpu_processes(
     kind: str, output: Path, config: Path | None, opts: Sequence[str], init: Source | None
 ) -> int:
     """How many processes suit this run on this machine's CPU."""
+    if config and not config.is_file():  # a pipe can be read only once
+        return 1
     with (run := RunFolder(output)).locked():
         return cpu.usual_processes(_settings(kind, run, config, opts, init)[0].data.batch_size)
 

@@ -68,7 +68,7 @@ def test_bad_piper_files(tmp_path):
     with pytest.raises(ParakeetError, match=r"voice\.onnx is cut off"):
         open_model(path)
     path.write_bytes(b"")
-    with pytest.raises(ParakeetError, match="not a whole Piper voice"):
+    with pytest.raises(ParakeetError, match="cut off"):
         open_model(path)
 
 

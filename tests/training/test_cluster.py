@@ -68,6 +68,54 @@ def pair(corpus, tmp_path):
         yield launcher, sorted(workers, key=lambda w: w.environ()["PADDLE_TRAINER_ID"])
 
 
+def test_the_leader_saves_when_another_process_is_lost(corpus, tmp_path):
+    arguments = [
+        *training(corpus, tmp_path, 10**6, training__valid_interval=10**6),
+        "--nprocs",
+        "2",
+    ]
+    with running(
+        arguments, lambda: any(x.stat().st_size for x in tmp_path.glob("vdl*"))
+    ) as launcher:
+        workers = psutil.Process(launcher.pid).children()
+        second = max(workers, key=lambda worker: worker.environ()["PADDLE_TRAINER_ID"])
+        second.suspend()
+        time.sleep(1)
+        assert not RunFolder(tmp_path).steps()
+        second.kill()
+        launcher.communicate(timeout=60)
+    assert RunFolder(tmp_path).latest().progress["step"] == logged(tmp_path, "train/loss")[-1].id
+
+
+def test_ctrl_z_pauses_every_process(pair):
+    launcher, workers = pair
+    for number, stopped in ((signal.SIGTSTP, True), (signal.SIGCONT, False)):
+        launcher.send_signal(number)
+        deadline = time.monotonic() + 10
+        while any(
+            (x.status() == "stopped") != stopped for x in [psutil.Process(launcher.pid), *workers]
+        ):
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+
+
+def test_a_piped_config_is_read_once(corpus, tmp_path):
+    config = "{model: {n_flows: 2, n_layers: 1, channels: 2}, training: {max_iteration: 1}}"
+    flags = [
+        "--data",
+        corpus,
+        "-o",
+        tmp_path,
+        "--config",
+        "/dev/stdin",
+        "--opts",
+        "data.clip_frames",
+        2,
+    ]
+    assert run(*COMMAND, "train", "waveflow", *flags, input=config).status == 0
+    assert RunFolder(tmp_path).latest().model.config.model.channels == 2
+
+
 def test_when_one_process_dies_all_stop(pair):
     launcher, workers = pair
     workers[1].kill()
