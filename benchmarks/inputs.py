@@ -30,11 +30,11 @@ def recordings(folder: Path) -> list[Path]:
 
 
 def texts(folder: Path) -> list[Path]:
-    """1, 2,000 and 20,000 words without a full stop, and the last in sentences of 4 to 16."""
+    """1, 2,000 and 20,000 words without a full stop, and 2,000 in about 200 sentences."""
     cycle = itertools.cycle(" ".join(clip.text for clip in CLIPS).split())
     words = [word.strip(".!?") for word in itertools.islice(cycle, 20_000)]
     ends = np.random.default_rng(0).integers(4, 17, len(words)).cumsum()
-    sentences = [" ".join(x).capitalize() for x in np.split(words, ends[ends < len(words)])]
+    sentences = [" ".join(x).capitalize() for x in np.split(words[:2000], ends[ends < 2000])]
     contents = [*(" ".join(words[:n]) for n in (1, 2000, 20_000)), ".\n".join(sentences)]
     for index, text in enumerate(contents):
         (folder / f"{index}.txt").write_text(text.replace(",.", "."))

@@ -71,7 +71,7 @@ def _torch(device: str) -> Any:
 
 
 def _coqui(kind: str) -> Any:
-    """At Coqui's default size, which is also Parakeet's."""
+    """At Coqui's default size."""
     if kind == "wavegrad":
         from TTS.vocoder.configs import WavegradConfig
         from TTS.vocoder.models.wavegrad import Wavegrad

@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import os
+import shutil
 import statistics
 import sys
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import inputs
+import soundfile
 from inputs import CLIPS, SENTENCE
 from processes import Bench, Figures, command
 from timing import frames_in
@@ -23,6 +25,10 @@ from parakeet.storage import cache_folder
 PARAKEET = Path(sys.executable).with_name("parakeet")
 HIGH_VOICE = "en_GB-cori-high"
 MEL_VOICES = {"Glow-TTS": "glow-tts", "AlignTTS": "align-tts"}
+# Coqui's default AlignTTS is smaller than the paper's. Its other networks are the same size.
+AS_COQUI = {
+    "align-tts": {"channels": 256, "encoder_conv_channels": 1024, "decoder_conv_channels": 1024}
+}
 STEPS = 4  # of training; the first two are not timed
 
 Rows = Iterator[list[object]]  # a heading, then the figures
@@ -50,7 +56,9 @@ class Tables:
             yield ["WaveGrad, 6 steps", f"{seconds} s", "Coqui", *ours]
         for (name, kind), seconds in itertools.product(MEL_VOICES.items(), (2, 10)):
             peer = self.bench.peer("torch", "mel_voice", seconds=seconds, kind=kind)
-            ours = self._beside(peer, "infer", self._random(kind), seconds=seconds)
+            ours = self._beside(
+                peer, "infer", self._random(kind, **AS_COQUI.get(kind, {})), seconds=seconds
+            )
             yield [f"{name}, to the mel", f"{seconds} s", "Coqui", *ours]
         texts = {"1 sentence": SENTENCE, "13 sentences": " ".join(x.text for x in CLIPS)}
         for voice, (name, text) in itertools.product((DEFAULT_VOICE, HIGH_VOICE), texts.items()):
@@ -109,6 +117,7 @@ class Tables:
             settings |= {"text.input": "characters", "text.blank_id": "null"}
         if kind == "align-tts":
             settings |= {"training.alignment_steps": 0, "training.decoder_steps": 0}
+        settings |= {f"model.{key}": x for key, x in AS_COQUI.get(kind, {}).items()}
         pairs = [*(str(word) for pair in settings.items() for word in pair), *opts]
         run = Path(tempfile.mkdtemp(dir=self.folder))
         flags = [
@@ -181,27 +190,26 @@ class Tables:
             "short",
             "ten times as long",
             "more memory",
-            "that in parts",
+            "in 200 parts",
         ]
         recordings, out = inputs.recordings(self.folder), ["-o", self.folder / "vocoded"]
         for model in ("waveflow-mini", "wavegrad-mini", "griffin-lim"):
-            commands = (["vocode", path, *out, "--model", model] for path in recordings)
-            yield [f"`vocode`, `{model}`, 30 s", *self._growth(commands)]
-        out = ["-o", self.folder / "said.wav"]
-        commands = (["say", "--file", path, *out] for path in inputs.texts(self.folder))
-        yield ["`say`, 2,000 words", *self._growth(commands)]
+            self._forget_compiled()
+            *runs, parts = (self._parakeet("vocode", x, *out, "--model", model) for x in recordings)
+            slower = parts["wall"] / runs[-1]["wall"]
+            yield [f"`vocode`, `{model}`, 30 s", *_growth(*runs), f"{slower:.2f}x"]
+        self._forget_compiled()
+        *runs, parts = map(self._say, inputs.texts(self.folder))
+        slower = (parts["wall"] / parts["spoken"]) / (runs[1]["wall"] / runs[1]["spoken"])
+        yield ["`say`, 2,000 words", *_growth(*runs), f"{slower:.2f}x"]
 
-    def _growth(self, commands: Iterator[list[Any]]) -> list[object]:
-        for file in cache_folder("compiled").glob("*"):
-            file.unlink()
-        first, short, long, parts = (self._parakeet(*words) for words in commands)
-        more = f"{long['peak_mb'] - short['peak_mb']:.0f} MB"
-        times = [
-            f"{first['wall']:.1f} s",
-            f"{short['wall']:.1f} s",
-            f"{long['wall'] / short['wall']:.1f}x",
-        ]
-        return [*times, more, f"{parts['wall'] / long['wall']:.2f}x"]
+    def _say(self, text: Path) -> Figures:
+        figures = self._parakeet("say", "--file", text, "-o", wav := text.with_suffix(".wav"))
+        blocks = soundfile.blocks(wav, 256, dtype="int16")
+        return figures | {"spoken": sum(block.any() for block in blocks)}  # gaps cost nothing
+
+    def _forget_compiled(self) -> None:
+        shutil.rmtree(self.folder / "compiled", ignore_errors=True)
 
     def _parakeet(self, *words: object) -> Figures:
         return command(PARAKEET, *words, "--device", self.bench.device)[0]
@@ -213,6 +221,15 @@ class Tables:
         if not (file := self.folder / f"{kind}{sum(network.values())}.safetensors").exists():
             self.bench.ours("make", kind=kind, network=network, file=file)
         return file
+
+
+def _growth(first: Figures, short: Figures, long: Figures) -> list[object]:
+    times = [
+        f"{first['wall']:.1f} s",
+        f"{short['wall']:.1f} s",
+        f"{long['wall'] / short['wall']:.1f}x",
+    ]
+    return [*times, f"{long['peak_mb'] - short['peak_mb']:.0f} MB"]
 
 
 def _heading(names: str) -> list[object]:

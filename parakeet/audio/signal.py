@@ -70,12 +70,13 @@ def chunks(frames: int, size: int, context: int) -> Iterator[Chunk]:
 
 def usual_length(frames: int) -> int:
     """Rounds up to one of few lengths: a compiled graph prepares kernels for each that it meets."""
-    step = 16 if frames <= 128 else 32 if frames <= 256 else 64
+    step = 8 if frames <= 128 else 16 if frames <= 256 else 32
     return frames + -frames % step
 
 
 def usual_lengths(longest: int) -> list[int]:
-    return sorted({min(usual_length(frames), longest) for frames in range(1, longest + 16, 16)})
+    """Fewer still, for the windows of a long input."""
+    return [*range(32, longest, 32), longest]
 
 
 def windows(

@@ -37,7 +37,7 @@ def convolve(
     return y if bias is None else biased(y, bias)
 
 
-def _halves(x: Tensor, weight: Tensor, bias: Tensor, *geometry: int) -> list[Tensor]:
+def halves(x: Tensor, weight: Tensor, bias: Tensor, *geometry: int) -> list[Tensor]:
     return halved([convolve(x, *part, *geometry) for part in in_parts(weight, bias)])
 
 
@@ -73,7 +73,7 @@ class Conv(nn.Layer):
         return F.linear(seen, self.weight.transpose([2, 1, 0]).reshape([-1, outputs]), self.bias)
 
     def halves(self, x: Tensor) -> list[Tensor]:
-        return _halves(x, self.weight, self.bias, self.dilation)
+        return halves(x, self.weight, self.bias, self.dilation)
 
 
 class NormedConv(NormedKernel):
@@ -93,7 +93,7 @@ class NormedConv(NormedKernel):
         return convolve(x, self.weight, self.bias, *self.geometry)
 
     def halves(self, x: Tensor) -> list[Tensor]:
-        return _halves(x, self.weight, self.bias, *self.geometry)
+        return halves(x, self.weight, self.bias, *self.geometry)
 
 
 class ChannelNorm(nn.LayerNorm):

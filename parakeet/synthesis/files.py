@@ -23,6 +23,8 @@ def vocode_files(
 ) -> Iterator[Path]:
     """Vocodes mels and resynthesizes audio. The model loads only once the paths make sense."""
     jobs = plan(inputs, output, (".npy", *files.AUDIO_SUFFIXES), list(files.WRITTEN_FORMATS))
+    # A compiled graph is quickest when a length follows itself. Bytes stand in for the length.
+    jobs.sort(key=lambda job: job.source.stat().st_size if job.source.exists() else 0)
     vocoder = load()
     vocoder.check_options(**options)
     read = _audio_reader(vocoder.sample_rate)

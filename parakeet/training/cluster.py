@@ -1,12 +1,15 @@
 """The processes of one run, joined by `paddle.distributed`: NCCL on GPUs, gloo on CPUs."""
 
 import contextlib
+import functools
 import io
+import mmap
 import os
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -20,7 +23,8 @@ from parakeet.processes import python_command
 if TYPE_CHECKING:
     from paddle import Tensor, nn
 
-LAUNCHER = "PARAKEET_LAUNCHER"
+LAUNCHER, ROLL = "PARAKEET_LAUNCHER", "PARAKEET_ROLL"
+PID, ARRIVALS = range(2)
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -58,7 +62,6 @@ class Cluster:
                 paddle.distributed.init_parallel_env()
             if paddle.distributed.get_backend() == "GLOO":
                 self._store = paddle.base.core.create_or_get_global_tcp_store()
-                self._add(f"pid/{self.rank}", os.getpid())
             if self.leads and self.launched and sys.platform == "linux":
                 _confine_to_loopback(int(os.environ["MASTER_PORT"]))
 
@@ -69,18 +72,28 @@ class Cluster:
     def _wait_for(self, ranks: Sequence[int]) -> None:
         """Gloo gives up after 30 s, and validating or reading a corpus can take longer."""
         if self._store is not None:
-            arrivals = self._add(f"arrivals/{self.rank}", 1)
+            arrivals = self._arrive(self.rank, 1)
             for rank in ranks:
-                while self._add(f"arrivals/{rank}", 0) < arrivals:
-                    if self.launched and not _alive(self._add(f"pid/{rank}", 0)):
+                while self._arrive(rank, 0) < arrivals:
+                    if self.launched and not _alive(int(self._roll[rank, PID])):
                         raise LostProcessError(f"process {self.rank} lost process {rank}")
                     time.sleep(0.001)
 
-    def _add(self, key: str, amount: int) -> int:
-        """Signals are held back, since one would break Paddle's connection to the store."""
+    @functools.cached_property
+    def _roll(self) -> np.ndarray:
+        """A row for each process, in memory that all share: a call to the store takes 40 ms."""
+        return _map_roll(int(os.environ[ROLL]))
+
+    def _arrive(self, rank: int, times: int) -> int:
+        """Adds to the number of waits that a process has come to, and returns it."""
+        if self.launched:
+            if times:
+                self._roll[rank, ARRIVALS] += times
+            return int(self._roll[rank, ARRIVALS])
+        # Signals are held back, since one would break Paddle's connection to the store.
         before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
         try:
-            return int(self._store.add(key, amount))
+            return int(self._store.add(f"arrivals/{rank}", times))
         except (ValueError, RuntimeError, OSError):
             raise LostProcessError(f"process {self.rank} lost the first process") from None
         finally:
@@ -102,7 +115,7 @@ class Cluster:
         except (RuntimeError, OSError) as error:
             cause = str(error).strip().splitlines()[0]
             raise LostProcessError(f"process {self.rank} lost another process: {cause}") from None
-        return tensor / self.size
+        return tensor.scale_(1 / self.size)
 
     def share(self, data: bytes) -> bytes:
         """The leader's bytes, in every process: machines need not have a disk in common."""
@@ -136,7 +149,10 @@ def launch(arguments: Sequence[str], processes: int, device: str) -> int:
         )
     master, *endpoints = _free_endpoints(processes + 1)
     loopback = "lo" if sys.platform == "linux" else "lo0"
+    roll = tempfile.TemporaryFile()  # noqa: SIM115
+    roll.truncate(16 * processes)
     shared = os.environ | {
+        ROLL: str(roll.fileno()),
         LAUNCHER: str(os.getpid()),
         "PADDLE_MASTER": master,
         "MASTER_ADDR": master.split(":")[0],
@@ -157,10 +173,13 @@ def launch(arguments: Sequence[str], processes: int, device: str) -> int:
             }
             # Paddle's GPU build opens that GPU on import, even for a run on the CPU.
             | ({} if device == "cpu" else {"FLAGS_selected_gpus": str(first_gpu + rank)}),
+            pass_fds=[roll.fileno()],
             start_new_session=True,  # Ctrl-C reaches them once, through us
         )
         for rank, endpoint in enumerate(endpoints)
     ]
+
+    _map_roll(roll.fileno())[:, PID] = [worker.pid for worker in workers]
 
     def pass_on(number: int, _: object) -> None:
         for worker in workers:
@@ -178,6 +197,7 @@ def launch(arguments: Sequence[str], processes: int, device: str) -> int:
     try:
         return _wait(workers)
     finally:
+        roll.close()
         for worker in workers:
             worker.kill()
             worker.wait()
@@ -200,8 +220,11 @@ def _wait(workers: list[subprocess.Popen[bytes]]) -> int:
     return next(filter(None, codes), 0)
 
 
+def _map_roll(descriptor: int) -> np.ndarray:
+    return np.frombuffer(mmap.mmap(descriptor, 0), np.int64).reshape(-1, 2)
+
+
 def _alive(pid: int) -> bool:
-    """0 stands for a process that has not yet given its id."""
     try:
         os.kill(pid, 0)
     except ProcessLookupError:

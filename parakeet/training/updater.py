@@ -90,7 +90,10 @@ class Updater:
                 clipped = 0 < self.config.max_grad_norm < length
                 factor = (self.config.max_grad_norm / length if clipped else 1) / self.loss_scale
                 if factor != 1 or self.cluster.size > 1:
-                    _spread(gradients * factor, [p.grad for p in parameters])
+                    _spread(
+                        gradients if factor == 1 else gradients.scale_(factor),
+                        [p.grad for p in parameters],
+                    )
                 self._step(rate)
                 self._average(step)
             if self.half == "float16" and not diverged:

@@ -32,7 +32,9 @@ def test_the_example_trains_and_synthesizes(tmp_path):
 def test_the_configs_are_the_defaults_and_the_bundled_network():
     assert resolve_config("waveflow", EXAMPLE / "config.yaml", [], None, None) == WaveFlowConfig()
     small = resolve_config("waveflow", EXAMPLE / "config_small.yaml", [], None, None)
-    assert small == open_model("waveflow-mini").config
+    mini = open_model("waveflow-mini")
+    assert small.model == mini.config.model
+    assert resolve_config("waveflow", EXAMPLE / "config_mini.yaml", [], mini, None) == mini.config
 
 
 def test_the_other_bundled_models_have_their_examples_recipes():

@@ -8,7 +8,7 @@ from parakeet.models.vits.config import NetworkConfig, VITSConfig
 from parakeet.models.vits.decoder import Decoder
 from parakeet.models.vits.durations import StochasticDurationPredictor
 from parakeet.modules import sentence
-from parakeet.modules.conv import Conv, convolve
+from parakeet.modules.conv import Conv
 from parakeet.modules.duration import DurationPredictor
 from parakeet.modules.transformer import TransformerLayer
 from parakeet.modules.wavenet import WaveNet
@@ -55,8 +55,7 @@ class Coupling(nn.Layer):
         pre, post, bias = self.pre.weight, self.post.weight, self.post.bias
         if self.mirrored:
             pre, post, bias = pre.flip(1), post.flip(0), bias.flip(0)
-        hidden = self.wavenet(convolve(half, pre, self.pre.bias) * mask, mask, speaker)
-        return convolve(hidden, post, bias).astype("float32") * mask
+        return self.wavenet.between(half, mask, speaker, (pre, self.pre.bias), (post, bias))
 
 
 class Flow(nn.LayerList):
