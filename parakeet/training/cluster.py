@@ -1,4 +1,7 @@
-"""The processes of one run, joined by `paddle.distributed`: NCCL on GPUs, gloo on CPUs."""
+"""The processes of one run, joined by `paddle.distributed`: NCCL on GPUs, gloo on CPUs.
+
+Those on one Linux CPU, which start unasked, share memory instead, and so open no port.
+"""
 
 import contextlib
 import functools
@@ -11,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,7 +26,7 @@ from parakeet.processes import python_command
 if TYPE_CHECKING:
     from paddle import Tensor, nn
 
-LAUNCHER, ROLL = "PARAKEET_LAUNCHER", "PARAKEET_ROLL"
+LAUNCHER, ROLL, TABLE = "PARAKEET_LAUNCHER", "PARAKEET_ROLL", "PARAKEET_TABLE"
 PID, ARRIVALS = range(2)
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -42,6 +45,8 @@ class Cluster:
         self.leads = self.rank == 0  # the leader alone touches the run folder
         self.launched = LAUNCHER in os.environ  # by `launch`, so all are on this machine
         self._store: Any = None
+        self._table = int(os.environ.get(TABLE, 0))  # the descriptor of shared memory, if any
+        self._mapped = np.empty(0, np.uint8)
 
     def place(self, device: str) -> str:
         """This process's own device, of the kind that `device` is."""
@@ -51,7 +56,7 @@ class Cluster:
         return device if device == "cpu" else f"gpu:{os.environ['FLAGS_selected_gpus']}"  # noqa: SIM112
 
     def connect(self) -> None:
-        if self.size > 1:
+        if self.size > 1 and not self._table:
             paddle = import_paddle()
             # Paddle would retry only every few seconds, and leave its port open for that long.
             while self.launched and not self.leads and not _answers(os.environ["MASTER_PORT"]):
@@ -71,7 +76,7 @@ class Cluster:
 
     def _wait_for(self, ranks: Sequence[int]) -> None:
         """Gloo gives up after 30 s, and validating or reading a corpus can take longer."""
-        if self._store is not None:
+        if self._table or self._store is not None:
             arrivals = self._arrive(self.rank, 1)
             for rank in ranks:
                 while self._arrive(rank, 0) < arrivals:
@@ -102,14 +107,15 @@ class Cluster:
     def align(self, network: "nn.Layer") -> None:
         """Gives all the leader's weights: one seed draws other numbers on another kind of GPU."""
         self._wait_for(range(self.size))
-        for tensor in network.state_dict().values() if self.size > 1 else ():
+        for tensor in network.state_dict().values() if self.size > 1 and not self._table else ():
             import_paddle().distributed.broadcast(tensor.detach(), src=0)
 
     def mean(self, tensor: "Tensor") -> "Tensor":
         if self.size == 1:
             return tensor
-        if self.launched:  # between machines, only gloo's timeout shows that one has died
-            self._wait_for(range(self.size))
+        if self._table:
+            with self._gathered(np.from_dlpack(tensor)) as rows:
+                return import_paddle().from_dlpack(rows.sum(axis=0)).scale_(1 / self.size)
         try:
             import_paddle().distributed.all_reduce(tensor)
         except (RuntimeError, OSError) as error:
@@ -121,6 +127,12 @@ class Cluster:
         """The leader's bytes, in every process: machines need not have a disk in common."""
         if self.size == 1:
             return data
+        if self._table:
+            with self._gathered(np.array([len(data)])) as lengths:
+                count = int(lengths[0, 0])
+            own = np.frombuffer(data, np.uint8) if self.leads else np.empty(count, np.uint8)
+            with self._gathered(own, written=self.leads) as rows:
+                return rows[0].tobytes()
         paddle = import_paddle()
         self._wait_for([0])
         length = paddle.to_tensor([len(data)], "int64")
@@ -129,6 +141,19 @@ class Cluster:
         words = paddle.to_tensor(np.frombuffer(padded, np.int32).copy())
         paddle.distributed.broadcast(words, src=0)
         return words.numpy().tobytes()[: length.item()]
+
+    @contextlib.contextmanager
+    def _gathered(self, own: np.ndarray, written: bool = True) -> Iterator[np.ndarray]:
+        """Every process's vector, of one length and type, as the rows of shared memory."""
+        if len(self._mapped) < (needed := self.size * own.nbytes):
+            os.ftruncate(self._table, needed)
+            self._mapped = np.frombuffer(mmap.mmap(self._table, needed), np.uint8)
+        rows = self._mapped[:needed].view(own.dtype).reshape(self.size, len(own))
+        if written:
+            rows[self.rank] = own
+        self._wait_for(range(self.size))
+        yield rows
+        self._wait_for(range(self.size))  # or the next vectors would replace ones still being read
 
     def agree(self, value: float) -> float:
         """The leader's."""
@@ -151,7 +176,9 @@ def launch(arguments: Sequence[str], processes: int, device: str) -> int:
     loopback = "lo" if sys.platform == "linux" else "lo0"
     roll = tempfile.TemporaryFile()  # noqa: SIM115
     roll.truncate(16 * processes)
+    table = [os.memfd_create("parakeet")] if device == "cpu" and sys.platform == "linux" else []
     shared = os.environ | {
+        TABLE: str(sum(table)),
         ROLL: str(roll.fileno()),
         LAUNCHER: str(os.getpid()),
         "PADDLE_MASTER": master,
@@ -173,7 +200,7 @@ def launch(arguments: Sequence[str], processes: int, device: str) -> int:
             }
             # Paddle's GPU build opens that GPU on import, even for a run on the CPU.
             | ({} if device == "cpu" else {"FLAGS_selected_gpus": str(first_gpu + rank)}),
-            pass_fds=[roll.fileno()],
+            pass_fds=[roll.fileno(), *table],
             start_new_session=True,  # Ctrl-C reaches them once, through us
         )
         for rank, endpoint in enumerate(endpoints)
@@ -198,6 +225,8 @@ def launch(arguments: Sequence[str], processes: int, device: str) -> int:
         return _wait(workers)
     finally:
         roll.close()
+        for descriptor in table:
+            os.close(descriptor)
         for worker in workers:
             worker.kill()
             worker.wait()

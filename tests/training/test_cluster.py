@@ -9,7 +9,7 @@ import time
 import psutil
 import pytest
 
-from parakeet.training import cpu
+from parakeet.training import cluster, cpu
 from parakeet.training.run_folder import RunFolder
 from tests.support import COMMAND, run, training
 from tests.training.support import assert_same_weights, logged, running
@@ -134,14 +134,16 @@ def test_workers_save_and_stop_with_their_launcher(pair, tmp_path, number):
     assert f"stopped at step {RunFolder(tmp_path).latest().progress['step']};" in said
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere they use gloo")
+def test_a_run_on_one_cpu_opens_no_socket(pair):
+    assert [worker.net_connections() for worker in pair[1]] == [[], []]
+
+
 @pytest.mark.skipif(not shutil.which("ss"), reason="needs iproute2 to see a device binding")
-def test_a_local_run_listens_on_loopback_alone(pair):
-    _, workers = pair
-    servers = [c for w in workers for c in w.net_connections() if c.status == "LISTEN"]
-    assert servers
-    for server in servers:
-        listed = run("ss", "-Hltn", f"sport = :{server.laddr.port}").out
-        assert server.laddr.ip == "127.0.0.1" or "%lo:" in listed
+def test_the_port_at_which_gpus_meet_is_confined_to_loopback():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        cluster._confine_to_loopback(port := server.getsockname()[1])
+        assert "%lo:" in run("ss", "-Hltn", f"sport = :{port}").out
 
 
 def test_a_mistake_is_reported_once(corpus, tmp_path):
