@@ -44,7 +44,7 @@ def mel_bank(sample_rate: int, n_fft: int, n_mels: int, fmin: float, fmax: float
 def stft(padded: Array, window: Array, hop: int) -> Spectrum:
     """[frames, bins] of every whole window. The caller pads."""
     frames = sliding_window_view(padded, len(window))[::hop]
-    # Unless it has to normalise, NumPy transforms in float64, at half the speed.
+    # Unless it has to normalise, NumPy transforms several times slower.
     spectrum = np.fft.rfft(frames * (window * len(window)), norm="forward")
     return spectrum.astype(np.complex64, copy=False)
 

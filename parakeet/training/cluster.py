@@ -80,7 +80,8 @@ class Cluster:
             arrivals = self._arrive(self.rank, 1)
             for rank in ranks:
                 while self._arrive(rank, 0) < arrivals:
-                    if self.launched and not _alive(int(self._roll[rank, PID])):
+                    gone = self.launched and not _alive(int(self._roll[rank, PID]))
+                    if gone and self._arrive(rank, 0) < arrivals:  # it may have just finished
                         raise LostProcessError(f"process {self.rank} lost process {rank}")
                     time.sleep(0.001)
 

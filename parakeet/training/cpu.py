@@ -16,7 +16,7 @@ CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.l
 
 def usual_processes(batch_size: int) -> int:
     """Up to one for each core, since most of Paddle's kernels use only one."""
-    if sys.platform != "linux":  # gloo has not been tried elsewhere
+    if sys.platform != "linux":  # elsewhere they would need gloo, and its open port
         return 1
     most = min(usable_cores(), _memory() // PROCESS_BYTES)
     return max(count for count in range(1, max(most, 1) + 1) if batch_size % count == 0)
