@@ -55,7 +55,11 @@ def noise_corpus(parent: Path, seconds: float) -> Path:
 def speech_corpus(parent: Path, copies: int) -> Path:
     (folder := parent / f"speech {copies}/wavs").mkdir(parents=True)
     for index, clip in enumerate(CLIPS * copies):
-        soundfile.write(folder / f"{index}.wav", read_audio(clip.path).audio, clip.sample_rate)
+        path = folder / f"{index}.wav"
+        if index < len(CLIPS):
+            soundfile.write(path, read_audio(clip.path).audio, clip.sample_rate)
+        else:
+            path.hardlink_to(folder / f"{index % len(CLIPS)}.wav")
     lines = [f"{index}|{clip.text}\n" for index, clip in enumerate(CLIPS * copies)]
     folder.with_name("metadata.csv").write_text("".join(lines))
     return folder.parent

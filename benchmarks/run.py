@@ -7,6 +7,7 @@ import shutil
 import statistics
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -20,9 +21,11 @@ from visualdl import LogReader
 
 from parakeet.checkpoints.catalogue import DEFAULT_VOICE, find_entry
 from parakeet.engine.devices import choose_device, usable_cores
+from parakeet.models.registry import TRAINABLE
 from parakeet.storage import cache_folder
 
 PARAKEET = Path(sys.executable).with_name("parakeet")
+EXAMPLES = Path(__file__).parents[1] / "examples"
 HIGH_VOICE = "en_GB-cori-high"
 MEL_VOICES = {"Glow-TTS": "glow-tts", "AlignTTS": "align-tts"}
 # Coqui's default AlignTTS is smaller than the paper's. Its other networks are the same size.
@@ -87,6 +90,7 @@ class Tables:
         cases = [
             ("waveflow", 1, 0.755),
             ("waveflow", 2, 0.755),
+            ("wavegrad", 1, 2),
             ("wavegrad", 2, 1),
             ("wavegrad", 16, 0.279),
         ]
@@ -99,7 +103,7 @@ class Tables:
                 name, peer = "Coqui", self.bench.peer("torch", "coqui_training", kind=kind, **size)
             batch = f"{clips} x {seconds:.2g} s"
             yield [kind, batch, name, *self._steps(peer, kind, clips, seconds)]
-            if clips == 1:
+            if (kind, clips) == ("waveflow", 1):
                 ours = self._steps(peer, kind, clips, seconds, "training.recompute", "true")
                 yield [f"{kind}, recomputing", batch, name, *ours]
         for seconds in (2, 8):
@@ -119,17 +123,7 @@ class Tables:
             settings |= {"training.alignment_steps": 0, "training.decoder_steps": 0}
         settings |= {f"model.{key}": x for key, x in AS_COQUI.get(kind, {}).items()}
         pairs = [*(str(word) for pair in settings.items() for word in pair), *opts]
-        run = Path(tempfile.mkdtemp(dir=self.folder))
-        flags = [
-            "--data",
-            inputs.noise_corpus(self.folder, seconds),
-            "-o",
-            run,
-            "--device",
-            self.bench.device,
-        ]
-        whole, _ = command(PARAKEET, "train", kind, *flags, "--opts", *pairs)
-        log = LogReader(file_path=str(next(run.glob("vdlrecords*"))))
+        whole, log = self._train(kind, inputs.noise_corpus(self.folder, seconds), pairs)
         speed, waiting = (
             statistics.median(x.value for x in log.get_data("scalar", f"train/{tag}")[2:])
             for tag in ("steps_per_second", "waiting_share")
@@ -140,6 +134,31 @@ class Tables:
             share = self._share(gflop, rtf)
         beside = [peer["rtf"], rtf, peer["rtf"] / rtf] if peer else ["", rtf, ""]
         return [*beside, share, f"{waiting:.1%}", _memory(peer, whole)]
+
+    def corpus(self) -> Rows:
+        """No clip comes twice in these steps, so each one's features are computed."""
+        yield _heading("small config|first step|waiting for data|GB, 1,300 clips|GB, 13,000 clips")
+        corpora = [inputs.speech_corpus(self.folder, copies) for copies in (100, 1000)]
+        for kind in TRAINABLE:
+            config = EXAMPLES / kind.replace("-", "_") / "config_small.yaml"
+            opts = ["training.max_iteration", "20", "training.log_interval", "1"]
+            peaks = []
+            for data in corpora:
+                began = time.time()
+                whole, log = self._train(kind, data, [*opts, "data.valid_size", "0"], config)
+                peaks.append(f"{whole['peak_mb'] / 1024:.2f}")
+            first, _, *later = log.get_data("scalar", "train/waiting_share")
+            waiting = statistics.fmean(x.value for x in later)
+            yield [kind, f"{first.timestamp / 1000 - began:.0f} s", f"{waiting:.1%}", *peaks]
+
+    def _train(
+        self, kind: str, data: Path, opts: list[str], config: Path | None = None
+    ) -> tuple[Figures, LogReader]:
+        run = Path(tempfile.mkdtemp(dir=self.folder))
+        flags = ["--data", data, "-o", run, *(["--config", config] if config else [])]
+        whole = self._parakeet("train", kind, *flags, "--opts", *opts)
+        shutil.rmtree(run / "checkpoints")
+        return whole, LogReader(file_path=str(next(run.glob("vdlrecords*"))))
 
     def others(self) -> Rows:
         yield ["job", "peer", "peer's time", "time", "ratio", "GB"]
@@ -260,7 +279,7 @@ def _memory(*sides: Figures | None) -> str:
 
 
 def main() -> None:
-    parts = ["synthesis", "training", "others", "scaling"]
+    parts = ["synthesis", "training", "corpus", "others", "scaling"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts, help="tables to make")
     parser.add_argument("--device", default="auto", help="auto, cpu, gpu or gpu:N")

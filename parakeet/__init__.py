@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 __all__ = ["ParakeetError", "load", "models"]
 
+# After each product, NumPy's threads would spin for 2^28 cycles on cores that a network needs.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
+
 
 def load(
     source: str | os.PathLike[str],

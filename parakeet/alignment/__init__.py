@@ -3,8 +3,7 @@
 Each is imported on first use, so that the aligner can have the search's kernel without Paddle.
 """
 
-import importlib
-from typing import Any
+from parakeet.lazy import on_first_use
 
 _HOMES = {
     "expand": "paths",
@@ -15,9 +14,4 @@ _HOMES = {
     "sequence_mask": "paths",
 }
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = on_first_use(__name__, _HOMES)

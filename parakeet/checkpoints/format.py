@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 import safetensors
-import safetensors.numpy
 
 from parakeet.audio.signal import Array
 from parakeet.errors import ParakeetError
-from parakeet.models.registry import TRAINABLE, Model, config_class
+from parakeet.models.registry import TRAINABLE, Model, config_class, packed
 from parakeet.storage import replacing
 
 FORMAT_VERSION = 1
@@ -45,10 +44,8 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
         "config": model.config.model_dump_json(),
         "progress": json.dumps(checkpoint.progress),
     }
-    # safetensors writes an array's memory as it lies, whatever its strides.
-    tensors = {name: np.require(array, requirements="C") for name, array in tensors.items()}
     with replacing(path) as partial:
-        partial.write_bytes(safetensors.numpy.save(tensors, metadata))
+        partial.write_bytes(packed(tensors, metadata))
 
 
 def read_checkpoint(path: Path, with_state: bool = False) -> Checkpoint:

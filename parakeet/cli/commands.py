@@ -2,7 +2,7 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import parakeet
@@ -11,7 +11,8 @@ import parakeet
 def train(args: Namespace) -> int:
     """Train a model on a corpus. The same command again resumes the run."""
     from parakeet.engine.devices import choose_device
-    from parakeet.training.cluster import Cluster, launch
+    from parakeet.training.cluster import Cluster
+    from parakeet.training.cluster.launcher import launch
     from parakeet.training.train import cpu_processes, train
 
     cluster, device, processes = Cluster(), choose_device(args.device), args.nprocs or 1
@@ -47,14 +48,14 @@ def vocode(args: Namespace) -> None:
 
     recipe = open_recipe(args.mel_from) if args.mel_from else None
 
-    def load() -> Vocoder:
-        runtime, model = _runtime(args), open_vocoder(args.model, recipe)
+    def load(runtime: Any) -> Vocoder:
+        model = open_vocoder(args.model, recipe)
         if recipe:
             check_conversion(recipe, model.config.data.recipe, (args.mel_from, model.source))
         return Vocoder(model, runtime)
 
     options = {"seed": args.seed, "sigma": args.sigma, "steps": args.steps}
-    _print_lines(vocode_files(args.inputs, args.output, load, recipe, **options))
+    _print_lines(vocode_files(args.inputs, args.output, load, _runtime(args), recipe, **options))
 
 
 def say(args: Namespace) -> None:
@@ -90,7 +91,7 @@ def mel(args: Namespace) -> None:
 def align(args: Namespace) -> None:
     """Find when each word and phone of a corpus is spoken."""
     from parakeet.engine.runtime import Runtime
-    from parakeet.training.aligning import Request, align_corpus
+    from parakeet.tools.aligning import Request, align_corpus
 
     fields = (
         "data",
@@ -109,7 +110,7 @@ def align(args: Namespace) -> None:
 
 def check(args: Namespace) -> int:
     """List everything in a corpus that would stop or hurt a training run."""
-    from parakeet.training.checking import check_corpus
+    from parakeet.tools.checking import check_corpus
 
     count = 0
     for problem in check_corpus(args.data, args.model, args.language, args.columns):
@@ -121,21 +122,24 @@ def check(args: Namespace) -> int:
 
 def evaluate(args: Namespace) -> None:
     """Score a vocoder on a corpus, beside Griffin-Lim."""
-    from parakeet.training.evaluation import evaluate
-    from parakeet.training.report import as_json, as_table, check_page, write_page
+    from parakeet.tools.evaluation import evaluate
+    from parakeet.tools.report import as_json, as_rows, check_page, write_page
 
     if args.html:
         check_page(args.html)
     options = {"seed": args.seed, "sigma": args.sigma, "steps": args.steps}
     result = evaluate(args.data, args.model, _runtime(args), args.clips, options)
-    _print_lines([as_json(result) if args.json else as_table(result)])
+    if args.json:
+        _print_lines([as_json(result)])
+    else:
+        _print_table(as_rows(result))
     if args.html:
         write_page(args.html, result)
 
 
 def tune(args: Namespace) -> None:
     """Search a short noise schedule for a WaveGrad, and save it with the model."""
-    from parakeet.training.tuning import tune
+    from parakeet.tools.tuning import tune
 
     tune(args.data, args.model, args.steps, args.output, _runtime(args), args.seed, args.trials)
     _print_lines([args.output])
@@ -162,14 +166,12 @@ def models(args: Namespace) -> None:
 
     rows = [("name", "size", "licence", "where", "what")]
     rows += [(name, e.size, e.licence, e.whereabouts, e.about) for name, e in CATALOGUE.items()]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    _print_table(rows)
 
 
 def doctor(args: Namespace) -> int:
     """Show versions and devices, and test each model on the GPU against the CPU."""
-    from parakeet.training.doctor import examine
+    from parakeet.tools.doctor import examine
 
     failed = False
     for finding in examine(args.device):
@@ -182,6 +184,12 @@ def _runtime(args: Namespace) -> Any:
     from parakeet.engine.runtime import Runtime
 
     return Runtime.choose(args.device, args.engine, args.precision, args.threads)
+
+
+def _print_table(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 def _print_lines(lines: Iterable[object]) -> None:

@@ -48,6 +48,9 @@ class Features:
     def whole(self) -> Crop:
         return self.crop(0, len(self))
 
+    def random_crop(self, frames: int, rng: np.random.Generator) -> Crop:
+        return self.crop(int(rng.integers(max(len(self) - frames, 0), endpoint=True)), frames)
+
     def crop(self, start: int, frames: int) -> Crop:
         """Past the clip's end comes silence."""
         if not self._sound(start, frames):

@@ -6,11 +6,11 @@ import importlib.metadata
 import logging
 import sys
 import tempfile
-import threading
 import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from queue import SimpleQueue
 from types import ModuleType
 from typing import Any
 
@@ -31,21 +31,32 @@ PRECISION_NAMES = {"f32": "float32", "bf16": "bfloat16"}
 class CompiledRunner:
     compiled = True
 
-    def __init__(self, build: Callable[[], Any], precision: str) -> None:
+    def __init__(self, build: Callable[[], Any], precision: str, lanes: int) -> None:
         """`build` gives the program. It runs on a thread, so that a model's graphs load at once."""
         self.description = f"compiled for the CPU, {PRECISION_NAMES[precision]}"
         self._build = build  # it holds the mapped file that the program reads its weights from
+
+        def requests() -> SimpleQueue[Any]:
+            program, idle = build(), SimpleQueue[Any]()
+            for _ in range(lanes):
+                idle.put(program.create_infer_request())
+            return idle
+
         builder = ThreadPoolExecutor(1)
-        self._request = builder.submit(lambda: build().create_infer_request())
+        self._idle = builder.submit(requests)
         builder.shutdown(wait=False)
-        self._lock = threading.Lock()  # one call already takes every thread it is given
 
     def __call__(self, *inputs: np.ndarray) -> Array:
-        with self._lock:
-            return self._request.result().infer(list(map(np.ascontiguousarray, inputs)))[0]
+        request = (idle := self._idle.result()).get()
+        try:
+            return request.infer(list(map(np.ascontiguousarray, inputs)))[0]
+        finally:
+            idle.put(request)
 
 
-def compiled_runner(model: Model, graph: Graph, exact: bool, threads: int) -> CompiledRunner:
+def compiled_runner(
+    model: Model, graph: Graph, exact: bool, threads: int, lanes: int
+) -> CompiledRunner:
     """Uses bfloat16 if the processor has it, `exact` is not set, and the probe sounds the same."""
     core = _openvino().Core()
     has_bfloat16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
@@ -57,6 +68,7 @@ def compiled_runner(model: Model, graph: Graph, exact: bool, threads: int) -> Co
         return {
             "INFERENCE_PRECISION_HINT": precision,
             "INFERENCE_NUM_THREADS": threads,
+            "NUM_STREAMS": lanes,
             "ENABLE_CPU_PINNING": False,  # or two commands would fight over the same cores
         }
 
@@ -71,7 +83,7 @@ def compiled_runner(model: Model, graph: Graph, exact: bool, threads: int) -> Co
                 path.touch()
             mapped = _openvino().Tensor(blob, shared_memory=True)
             load = functools.partial(core.import_model, mapped, "CPU", settings(precision))
-            return CompiledRunner(load, precision)
+            return CompiledRunner(load, precision, lanes)
 
     log.warning(
         "compiling %s (%s) for this processor; later runs skip this", model.source, graph.method
@@ -82,7 +94,7 @@ def compiled_runner(model: Model, graph: Graph, exact: bool, threads: int) -> Co
             try:
                 arguments = (core.read_model(onnx), "CPU", settings(precision))
                 build = functools.cache(functools.partial(core.compile_model, *arguments))
-                runner = CompiledRunner(build, precision)
+                runner = CompiledRunner(build, precision, lanes)
                 output = runner(*graph.probe())
             except RuntimeError as error:
                 raise CompileError(" ".join(str(error).split())) from error

@@ -2,7 +2,7 @@
 
 import importlib.util
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from parakeet.engine.compiled import compiled_runner
 from parakeet.engine.devices import choose_device, usable_cores
@@ -13,6 +13,8 @@ from parakeet.models.interface import Graph, Runner
 from parakeet.models.registry import Model
 
 log = logging.getLogger(__name__)
+
+MAX_LANES = 4  # each holds an input, and more would only wait for the interpreter
 
 
 def can_compile() -> bool:
@@ -28,6 +30,7 @@ class Runtime:
     compile: bool
     exact: bool
     threads: int
+    lanes: int = 1  # calls that a compiled graph runs side by side, sharing out the threads
 
     @classmethod
     def choose(cls, device: str, engine: str, precision: str, threads: int | None) -> "Runtime":
@@ -41,10 +44,15 @@ class Runtime:
         compile = engine == "auto" and device == "cpu" and can_compile()
         return cls(device, compile, precision == "fp32", threads or usable_cores())
 
+    def for_many(self) -> "Runtime":
+        """For short inputs, whose small operations would leave a second thread waiting."""
+        lanes = max(n for n in range(1, MAX_LANES + 1) if self.threads % n == 0)
+        return replace(self, lanes=lanes)
+
     def runner(self, model: Model, graph: Graph) -> Runner:
         if self.compile:
             try:
-                return compiled_runner(model, graph, self.exact, self.threads)
+                return compiled_runner(model, graph, self.exact, self.threads, self.lanes)
             except CompileError as error:
                 log.warning("%s did not compile (%s); it runs on Paddle", model.source, error)
         return EagerRunner(model, graph.method, self.device, self.threads)

@@ -17,7 +17,7 @@ from parakeet.audio.signal import Array
 from parakeet.engine.devices import import_paddle, start_paddle
 from parakeet.errors import ParakeetError
 from parakeet.models.interface import Graph
-from parakeet.models.registry import Model, config_class
+from parakeet.models.registry import Model, config_class, packed
 from parakeet.processes import python_command
 
 REFUSED = 3
@@ -38,11 +38,7 @@ def trace(model: Model, graph: Graph, folder: Path, threads: int) -> tuple[Path,
         "threads": threads,
     }
     (folder / "job.json").write_text(json.dumps(job))
-    (folder / "weights").write_bytes(
-        safetensors.numpy.save(
-            {n: np.require(x, requirements="C") for n, x in model.weights.items()}
-        )
-    )
+    (folder / "weights").write_bytes(packed(model.weights))
     np.savez(folder / "probe.npz", *graph.probe())
     child = subprocess.run(python_command(f"{__name__}:work", folder), capture_output=True)
     if child.returncode == REFUSED:

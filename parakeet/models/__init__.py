@@ -1,7 +1,6 @@
 """The networks, as Paddle layers. Each is imported on first use, because Paddle imports slowly."""
 
-import importlib
-from typing import Any
+from parakeet.lazy import on_first_use
 
 _HOMES = {
     "AlignTTS": "align_tts.network",
@@ -21,9 +20,4 @@ _HOMES = {
     "WaveFlowLoss": "waveflow.loss",
 }
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = on_first_use(__name__, _HOMES)

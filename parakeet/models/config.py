@@ -37,6 +37,10 @@ def check_heads(channels: int, *heads: int) -> None:
             raise ValueError(f"model.channels ({channels}) must be a multiple of the {count} heads")
 
 
+def wavenet_reach(layers: int, kernel_size: int, dilation_rate: int) -> int:
+    return sum(dilation_rate**layer for layer in range(layers)) * (kernel_size // 2)
+
+
 class DataConfig(MelRecipe):
     batch_size: PositiveInt = 8  # over all processes
     valid_size: NonNegativeInt = 16
@@ -72,6 +76,7 @@ class TrainingConfig(Settings):
 
 
 class VocoderTrainingConfig(TrainingConfig):
+    optimizer: Literal["adam", "soap"] = "adam"
     spectral_weight: NonNegativeFloat = 0.0
     spectral_start: NonNegativeInt = 0  # steps before the spectral loss joins in
     recompute: bool = False  # each block's activations, in the backward pass, to save memory

@@ -20,6 +20,19 @@ class Graph:
     alike: Callable[[Array, Array], bool] | None = None
 
 
+def same_mel(logs: Array, reference: Array) -> bool:
+    """Whether two natural-log mels are too near to tell apart by ear."""
+    return bool(np.abs(logs - reference).mean() < 0.05)
+
+
+def same_signal(output: Array, reference: Array) -> bool:
+    """Whether each item's error lies 30 dB below it."""
+    errors, sizes = (
+        np.square(x).reshape(len(x), -1).sum(1) for x in (output - reference, reference)
+    )
+    return bool((errors < 0.03**2 * sizes).all())
+
+
 class Runner(Protocol):
     """A graph that is ready to run, NumPy in and NumPy out, from any thread."""
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import safetensors.numpy
 
 from parakeet.audio.signal import Array
 from parakeet.errors import ParakeetError, listing
@@ -94,6 +95,12 @@ def scaffold_part(name: str) -> str | None:
 
 def weights_of(network: "nn.Layer") -> dict[str, Array]:
     return {name: tensor.numpy() for name, tensor in network.state_dict().items()}
+
+
+def packed(tensors: dict[str, Array], metadata: dict[str, str] | None = None) -> bytes:
+    """As safetensors, which writes an array's memory as it lies, whatever its strides."""
+    ordered = {name: np.require(array, requirements="C") for name, array in tensors.items()}
+    return safetensors.numpy.save(ordered, metadata)
 
 
 @dataclass(frozen=True)

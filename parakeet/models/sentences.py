@@ -7,14 +7,12 @@ import numpy as np
 
 from parakeet.audio.signal import Array
 from parakeet.models.config import VoiceConfig
-from parakeet.models.interface import Delivery, VoiceSampler
+from parakeet.models.interface import Delivery, VoiceSampler, same_mel
 from parakeet.modules import LONGEST_TOKEN
 
 # A compiled graph prepares its kernels anew for each length that it meets, so it meets few.
 TOKEN_STEP = 16
 FRAME_STEP = 32
-# The largest mean change of a natural-log mel for which a lower precision counts as inaudible.
-INAUDIBLE = 0.05
 
 Elementwise = Callable[[np.ndarray], np.ndarray]
 
@@ -42,8 +40,7 @@ class SentenceSampler(VoiceSampler):
         return *padded(ids, 1), *self.some_speaker
 
     def mels_alike(self, mel: Array, reference: Array) -> bool:
-        change = self.recipe.to_natural(mel[0]) - self.recipe.to_natural(reference[0])
-        return bool(np.abs(change).mean() < INAUDIBLE)
+        return same_mel(*(self.recipe.to_natural(x[0]) for x in (mel, reference)))
 
 
 def padded(array: np.ndarray, step: int) -> tuple[np.ndarray, Array]:

@@ -4,6 +4,8 @@ paddle2onnx 2.1 misreads the slope of Paddle 3.3's `leaky_relu` and the value of
 says nothing.
 """
 
+import math
+
 import paddle
 from paddle import Tensor
 from paddle.nn import functional as F
@@ -18,8 +20,13 @@ def spread(small: Tensor, like: Tensor) -> Tensor:
 
     Paddle's CPU kernels broadcast an element at a time, eight times slower than this copy.
     """
-    eager_cpu = paddle.in_dynamic_mode() and like.place.is_cpu_place()
-    return small.expand(like.shape) if eager_cpu else small
+    if not (paddle.in_dynamic_mode() and like.place.is_cpu_place()):
+        return small
+    if small.stop_gradient or small.shape[2:] != [1, 1]:
+        return small.expand(like.shape)
+    # As a product, the gradient is one too, where that of `expand` is a slow sum.
+    column = small.flatten(1).expand(like.shape[:2]).reshape([-1, 1])
+    return (column @ paddle.ones([1, math.prod(like.shape[2:])], small.dtype)).reshape(like.shape)
 
 
 def in_parts(*weights: Tensor) -> list[tuple[Tensor, ...]]:

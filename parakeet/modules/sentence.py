@@ -21,7 +21,14 @@ def speaker_vector(network: nn.Layer, speaker: Tensor | None) -> Tensor | None:
     if hasattr(network, "speakers"):
         table = network.speakers.weight
         return (table[:1] if speaker is None else paddle.gather(table, speaker)).unsqueeze(2)
-    return None if speaker is None else (speaker / speaker.square().sum().sqrt()).unsqueeze(2)
+    return None if speaker is None else unit(speaker.unsqueeze(2))
+
+
+def unit(speaker: Tensor | None) -> Tensor | None:
+    """[batch, speaker_channels, 1], at a length of one."""
+    if speaker is None:
+        return None
+    return speaker / ((speaker * speaker).sum(axis=1, keepdim=True) + 1e-24).sqrt()
 
 
 def expm1(x: Tensor) -> Tensor:

@@ -8,24 +8,32 @@ from typing import Any
 from parakeet.audio import files
 from parakeet.audio.mel import MelRecipe
 from parakeet.audio.signal import Array, resample
+from parakeet.engine.runtime import Runtime
 from parakeet.synthesis.jobs import Job, plan, run
 from parakeet.synthesis.vocoder import Vocoder
 
 log = logging.getLogger(__name__)
 
+SHORT_BYTES = 2**22  # files up to this size are vocoded side by side, if none is a large share
+
 
 def vocode_files(
     inputs: Sequence[Path],
     output: Path,
-    load: Callable[[], Vocoder],
+    load: Callable[[Runtime], Vocoder],
+    runtime: Runtime,
     mel_from: MelRecipe | None = None,
     **options: Any,
 ) -> Iterator[Path]:
     """Vocodes mels and resynthesizes audio. The model loads only once the paths make sense."""
     jobs = plan(inputs, output, (".npy", *files.AUDIO_SUFFIXES), list(files.WRITTEN_FORMATS))
     # A compiled graph is quickest when a length follows itself. Bytes stand in for the length.
-    jobs.sort(key=lambda job: job.source.stat().st_size if job.source.exists() else 0)
-    vocoder = load()
+    sizes = {job: job.source.stat().st_size if job.source.exists() else 0 for job in jobs}
+    jobs.sort(key=sizes.__getitem__)
+    largest, many = sizes[jobs[-1]], runtime.for_many()
+    if largest <= min(SHORT_BYTES, sum(sizes.values()) / (2 * many.lanes)):
+        runtime = many
+    vocoder = load(runtime)
     vocoder.check_options(**options)
     read = _audio_reader(vocoder.sample_rate)
 
@@ -37,7 +45,7 @@ def vocode_files(
             audio = vocoder.resynthesize(read(job.source), vocoder.sample_rate, **options)
         files.write_audio(job.output, [audio], vocoder.sample_rate)
 
-    return run(jobs, work)
+    return run(jobs, work, runtime.lanes)
 
 
 def mel_files(inputs: Sequence[Path], output: Path, recipe: MelRecipe) -> Iterator[Path]:

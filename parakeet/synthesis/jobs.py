@@ -5,8 +5,10 @@ import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from tqdm import tqdm
 
@@ -14,6 +16,9 @@ from parakeet.audio.files import AUDIO_SUFFIXES, find_files, is_foreign_audio
 from parakeet.errors import ParakeetError, listing
 
 log = logging.getLogger(__name__)
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -78,20 +83,37 @@ def _identity(path: Path) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
-def run(jobs: Sequence[Job], work: Callable[[Job], None]) -> Iterator[Path]:
+def run(jobs: Sequence[Job], work: Callable[[Job], None], lanes: int = 1) -> Iterator[Path]:
     """Yields each output as it is written. A bad file does not stop the rest, but fails the run."""
     if replaced := sum(job.output.exists() for job in jobs):
         log.info("replacing %d existing output%s", replaced, "s" * (replaced > 1))
     failed = 0
-    for job in tqdm(jobs, unit="file", leave=False, disable=None):
-        try:
-            work(job)
-        except ParakeetError as error:
-            if len(jobs) == 1:
-                raise
+    for job, error in zip(jobs, attempts(work, jobs, lanes, "file"), strict=True):
+        if error is None:
+            yield job.output
+        elif len(jobs) == 1:
+            raise error
+        else:
             log.error("%s", error)
             failed += 1
-        else:
-            yield job.output
     if failed:
         raise ParakeetError(f"{failed} of {len(jobs)} files failed")
+
+
+def attempts(
+    work: Callable[[Item], Result], items: Sequence[Item], lanes: int, unit: str
+) -> Iterator[Result | ParakeetError]:
+    """Each item's result or error, in order, with a progress bar. `lanes` are at work at once."""
+
+    def attempt(item: Item) -> Result | ParakeetError:
+        try:
+            return work(item)
+        except ParakeetError as error:
+            return ParakeetError(str(error))  # without the traceback, which holds the audio
+
+    pool = ThreadPoolExecutor(lanes)
+    try:
+        results = (pool.map if lanes > 1 else map)(attempt, items)  # Ctrl-C cannot stop a thread
+        yield from tqdm(results, total=len(items), unit=unit, leave=False, disable=None)
+    finally:
+        pool.shutdown(cancel_futures=True)  # or Ctrl-C would wait for all the items

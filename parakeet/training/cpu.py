@@ -4,11 +4,11 @@ import contextlib
 import ctypes
 import os
 import platform
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from parakeet.engine.devices import import_paddle, usable_cores
+from parakeet.training.cluster.launcher import SHARES_MEMORY
 
 PROCESS_BYTES = 4 * 2**30  # of memory, for each process that is started unasked
 CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -16,7 +16,7 @@ CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.l
 
 def usual_processes(batch_size: int) -> int:
     """Up to one for each core, since most of Paddle's kernels use only one."""
-    if sys.platform != "linux":  # elsewhere they would need gloo, and its open port
+    if not SHARES_MEMORY:  # they would need gloo, and its open port
         return 1
     most = min(usable_cores(), _memory() // PROCESS_BYTES)
     return max(count for count in range(1, max(most, 1) + 1) if batch_size % count == 0)

@@ -52,6 +52,11 @@ def resolve_config(
 
     if start:
         changes = _changes(start.config, config)
+        if resumed and (change := changes.get("training.optimizer")):
+            raise ParakeetError(
+                f"{change}, which cannot go on from the other's state; restore it, or pass the run "
+                "as --init and choose a new --output"
+            )
         if fixed := [text for key, text in changes.items() if _shapes_network(key, start)]:
             advice = "restore these or choose a new --output" if resumed else "leave these alone"
             heading = f"{start.source} has another network or mel recipe; {advice}"

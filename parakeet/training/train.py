@@ -25,7 +25,7 @@ from parakeet.models.config import Config, VoiceConfig
 from parakeet.models.registry import TRAINABLE, Model
 from parakeet.storage import fingerprint
 from parakeet.training import cpu
-from parakeet.training.cluster import Cluster
+from parakeet.training.cluster import Cluster, find_cluster
 from parakeet.training.phones import fit_aligner, read_aligner_corpus
 from parakeet.training.run_folder import RunFolder
 from parakeet.training.settings import report_changes, resolve_config
@@ -49,7 +49,7 @@ def train(
 
     `only` gives the aligner clips that are checked already, in place of all of `data`.
     """
-    cluster, run = Cluster(), RunFolder(output)
+    cluster, run = find_cluster(), RunFolder(output)
     wanted, device = device, cluster.place(choose_device(device))
     threads = threads or max(usable_cores() // cluster.local_size, 1)
     if not cluster.leads:
@@ -128,11 +128,11 @@ def _starting_point(
     start = resumed or Checkpoint(initial or Model(kind, config, {}), {"step": 0})
     report_changes(start.model.config, config, bool(resumed))
     model = dataclasses.replace(start.model, config=config)
-    clips, symbols = (only, set()) if only else _read_clips(data, config)
+    clips, symbols = _read_clips(data, config, only)
     if isinstance(config, VoiceConfig):
         model = fit_voice(model, clips, symbols, bool(resumed))
     elif isinstance(config, AlignerConfig):
-        model = fit_aligner(model, clips, bool(resumed))
+        model = fit_aligner(model, symbols, bool(resumed))
     corpus = _identify(clips)
     if resumed:
         if resumed.progress["corpus"] != corpus:
@@ -141,11 +141,13 @@ def _starting_point(
     return Checkpoint(model, start.progress | {"corpus": corpus}, start.state), clips
 
 
-def _read_clips(data: Path, config: Config) -> tuple[list[Clip], set[str]]:
+def _read_clips(
+    data: Path, config: Config, only: list[Clip] | None = None
+) -> tuple[list[Clip], set[str]]:
     if isinstance(config, VoiceConfig):
         return read_voice_corpus(data, config)
     if isinstance(config, AlignerConfig):
-        return read_aligner_corpus(data, config), set()
+        return read_aligner_corpus(data, config, only)
     return read_corpus(data), set()
 
 

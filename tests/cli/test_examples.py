@@ -63,7 +63,7 @@ def test_the_readmes_python_runs(tmp_path, voice_file):
 
 
 @pytest.mark.parametrize(
-    "page", ["python", "alignment", pytest.param("export", marks=needs_compiler)]
+    "page", ["python", "alignment", "text", pytest.param("export", marks=needs_compiler)]
 )
 def test_the_manuals_python_runs(cli, tmp_path, monkeypatch, page):
     monkeypatch.chdir(tmp_path)

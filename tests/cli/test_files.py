@@ -4,6 +4,7 @@ import soundfile
 
 import parakeet
 from parakeet.audio.files import read_audio
+from parakeet.synthesis import files
 from tests.support import random_mel, write_sound
 
 
@@ -25,6 +26,22 @@ def test_mel_then_vocode_equals_python(cli, checkpoint, tmp_path):
     vocoder = parakeet.load(checkpoint)
     expected = vocoder.vocode(vocoder.mel(audio, 22050), seed=3, sigma=0.1).clip(-1, 1)
     np.testing.assert_allclose(soundfile.read("out/take 1.v2.wav")[0], expected, atol=1e-4)
+
+
+def test_short_files_side_by_side_sound_as_each_does_alone(cli, checkpoint, tmp_path, monkeypatch):
+    lanes, run = [], files.run
+    monkeypatch.setattr(files, "run", lambda *given: lanes.append(given[2]) or run(*given))
+    for index in range(6):
+        write_sound(tmp_path / f"in/{index}.wav", 0.3 + 0.03 * index)
+    (tmp_path / "in/bad.wav").touch()
+    flags = ("--model", checkpoint, "--threads", 2, "--precision", "fp32")
+    result = cli("vocode", "in", "-o", "out", *flags)
+    assert (result.status, result.out) == (1, "".join(f"out/{i}.wav\n" for i in range(6)))
+    for index in (0, 5):
+        cli("vocode", f"in/{index}.wav", "-o", "alone.wav", *flags)
+        together, alone = (soundfile.read(x)[0] for x in (f"out/{index}.wav", "alone.wav"))
+        np.testing.assert_allclose(together, alone, atol=1e-4)
+    assert lanes == [2, 1, 1]
 
 
 def test_a_bad_file_does_not_stop_the_rest(vocode, tmp_path):

@@ -69,7 +69,7 @@ def test_a_damaged_cache_is_compiled_again(checkpoint, tmp_path, monkeypatch):
 @needs_compiler
 def test_bfloat16_is_dropped_if_the_probe_sounds_different(checkpoint, tmp_path, monkeypatch):
     monkeypatch.setenv("PARAKEET_CACHE", str(tmp_path))
-    monkeypatch.setattr(sampler, "INAUDIBLE", 0)
+    monkeypatch.setattr(sampler, "same_mel", lambda *_: False)
     assert parakeet.load(checkpoint, "cpu").engine == "compiled for the CPU, float32"
 
 

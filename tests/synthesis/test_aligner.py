@@ -22,7 +22,7 @@ from parakeet.synthesis.aligner import Alignment
 from parakeet.synthesis.alignment_files import durations_line, write_table, write_textgrid
 from parakeet.synthesis.timestamps import Word
 from parakeet.text.phones import spoken_words
-from parakeet.training import aligning
+from parakeet.tools import aligning
 from tests.support import RATE, SPEECH
 
 CLIPS = read_corpus(SPEECH.parent, transcribed=True)

@@ -9,7 +9,8 @@ import time
 import psutil
 import pytest
 
-from parakeet.training import cluster, cpu
+from parakeet.training import cpu
+from parakeet.training.cluster import distributed
 from parakeet.training.run_folder import RunFolder
 from tests.support import COMMAND, run, training
 from tests.training.support import assert_same_weights, logged, running
@@ -28,6 +29,15 @@ def test_two_processes_equal_one_with_the_same_batch_even_when_resumed(cli, corp
     assert_same_weights(two, one, atol=1e-4)
     losses = [[record.value for record in logged(folder, "train/loss")] for folder in (one, two)]
     assert losses[1] == pytest.approx(losses[0], abs=1e-4)
+
+
+def test_two_processes_that_meet_at_a_port_as_gpus_do(cli, corpus, tmp_path):
+    cli(*training(corpus, tmp_path / "one", 3))
+    code = "from parakeet.training.cluster import launcher; launcher.SHARES_MEMORY = False"
+    command = [sys.executable, "-c", f"{code}; import parakeet.__main__"]
+    result = run(*command, *training(corpus, tmp_path / "two", 3), "--nprocs", 2)
+    assert (result.status, "2 processes" in result.err) == (0, True), result.err
+    assert_same_weights(tmp_path / "two", tmp_path / "one", atol=1e-4)
 
 
 def test_two_machines_by_paddles_launcher(cli, corpus, tmp_path, monkeypatch):
@@ -142,7 +152,7 @@ def test_a_run_on_one_cpu_opens_no_socket(pair):
 @pytest.mark.skipif(not shutil.which("ss"), reason="needs iproute2 to see a device binding")
 def test_the_port_at_which_gpus_meet_is_confined_to_loopback():
     with socket.create_server(("127.0.0.1", 0)) as server:
-        cluster._confine_to_loopback(port := server.getsockname()[1])
+        distributed._confine_to_loopback(port := server.getsockname()[1])
         assert "%lo:" in run("ss", "-Hltn", f"sport = :{port}").out
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from parakeet.engine.devices import gpu_count
-from parakeet.training.doctor import gradients, self_test
+from parakeet.tools.doctor import gradients, self_test
 from tests.support import COMMAND, needs_compiler, needs_gpu, run, tiny_model, training
 from tests.training.support import logged
 from tests.voices import tiny_voice

@@ -8,7 +8,7 @@ import parakeet
 from parakeet.checkpoints.sources import open_model
 from parakeet.data.corpus import read_corpus
 from parakeet.models.registry import config_class
-from parakeet.training.doctor import gradients
+from parakeet.tools.doctor import gradients
 from parakeet.training.settings import resolve_config
 from tests.support import (
     COMMAND,

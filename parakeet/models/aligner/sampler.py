@@ -12,6 +12,7 @@ from parakeet.models.aligner.config import AlignerConfig
 from parakeet.models.aligner.features import features
 from parakeet.models.aligner.tokens import GAP, Tokens, tokens_of
 from parakeet.models.interface import Engine, Graph
+from parakeet.models.sentences import padded
 from parakeet.text.phones import SpokenWord
 
 SHORTEST_PAUSE = 0.05  # seconds, inside a clip
@@ -40,11 +41,9 @@ class AlignerSampler:
                 f"the text takes at least {len(tokens.rows) * frame:.2f} s to say, but the audio "
                 f"lasts {frames * frame:.2f} s; is this its text?"
             )
-        blocks = range(0, frames, BLOCK)
-        whole = np.pad(heard, [(0, 0), (0, -frames % BLOCK)])[None]  # one length, for the compiler
-        scores = np.hstack([self.densities(whole[:, :, i : i + BLOCK])[0] for i in blocks])[
-            :, :frames
-        ]
+        whole, _ = padded(heard[None], BLOCK)  # one length, for the compiler
+        blocks = [self.densities(whole[:, :, i : i + BLOCK])[0] for i in range(0, frames, BLOCK)]
+        scores = np.hstack(blocks)[:, :frames]
         tokens = tokens.without(self._closed_gaps(scores, tokens))
         owners = best_owners(scores, tokens.rows[None])
         own = scores[tokens.rows[owners], np.arange(frames)]

@@ -92,7 +92,7 @@ class GlowTTS(nn.Layer):
         hidden, prior = self.text_encoder(ids, mask)
         hidden = hidden.detach() if self.training else hidden  # durations must not move the prior
         if speaker is not None:
-            hidden = paddle.concat([hidden, _unit(speaker) * mask], axis=1)
+            hidden = paddle.concat([hidden, sentence.unit(speaker) * mask], axis=1)
         log_durations = self.duration_predictor(hidden, mask, None)
         return paddle.concat([prior, log_durations.astype("float32")], axis=1)
 
@@ -100,10 +100,10 @@ class GlowTTS(nn.Layer):
         self, mel: Tensor, mask: Tensor, speaker: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
         """[batch, n_mels, frames] -> the latent, of that shape, and the log-determinants."""
-        return self.decoder(mel, mask, _unit(speaker))
+        return self.decoder(mel, mask, sentence.unit(speaker))
 
     def decode(self, z: Tensor, mask: Tensor, speaker: Tensor | None = None) -> Tensor:
-        return self.decoder.inverse(z, mask, _unit(speaker))
+        return self.decoder.inverse(z, mask, sentence.unit(speaker))
 
     def synthesize(
         self, ids: Tensor, count: Tensor, scales: Tensor, speaker: Tensor | None = None
@@ -115,9 +115,3 @@ class GlowTTS(nn.Layer):
         z = sentence.draw(prior, scales[0])
         z = z[:, :, : length(z, 2) // self.n_squeeze * self.n_squeeze]
         return self.decode(z, paddle.ones_like(z[:, :1]), speaker), durations
-
-
-def _unit(speaker: Tensor | None) -> Tensor | None:
-    if speaker is None:
-        return None
-    return speaker / ((speaker * speaker).sum(axis=1, keepdim=True) + 1e-24).sqrt()

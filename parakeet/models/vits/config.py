@@ -19,6 +19,7 @@ from parakeet.models.config import (
     VoiceDataConfig,
     VoiceNetworkConfig,
     check_heads,
+    wavenet_reach,
 )
 from parakeet.schema import Settings
 
@@ -51,8 +52,8 @@ class NetworkConfig(VoiceNetworkConfig):
     @property
     def flow_reach(self) -> int:
         """How many frames to each side the flow sees."""
-        dilations = sum(self.flow_dilation_rate**layer for layer in range(self.flow_layers))
-        return self.n_flows * dilations * (self.flow_kernel_size // 2)
+        shape = (self.flow_layers, self.flow_kernel_size, self.flow_dilation_rate)
+        return self.n_flows * wavenet_reach(*shape)
 
     @property
     def decoder_reach(self) -> int:

@@ -5,14 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from parakeet.audio.signal import Array, windows
-from parakeet.models.interface import Delivery, Engine, Graph, Utterance
+from parakeet.models.interface import Delivery, Engine, Graph, Utterance, same_signal
 from parakeet.models.sentences import FRAME_STEP, TOKEN_STEP, SentenceSampler, draw, padded
 from parakeet.models.vits.config import VITSConfig
 
 FLOW_FRAMES = range(96, 1025, FRAME_STEP)
 DECODER_FRAMES = (48, *range(64, 257, FRAME_STEP))
-# bfloat16 counts as inaudible if its error lies this far below the signal: 30 dB.
-INAUDIBLE = 0.03
 
 
 class VITSSampler(SentenceSampler):
@@ -24,8 +22,10 @@ class VITSSampler(SentenceSampler):
         text = [(1, None), mask, (1, 2, None)]  # ids, their mask, and noise for the durations
         # Durations are rounded, so the smallest error can change them: `encode` stays float32.
         self.encode = engine(Graph("encode", (*text, *speaker), self._probe_text))
-        self.latent = engine(Graph("latent", (frames, mask, *speaker), self._probe_prior, _close))
-        self.decode = engine(Graph("decode", (frames, *speaker), self._probe_latent, _close))
+        self.latent = engine(
+            Graph("latent", (frames, mask, *speaker), self._probe_prior, same_signal)
+        )
+        self.decode = engine(Graph("decode", (frames, *speaker), self._probe_latent, same_signal))
 
     def speak(self, ids: np.ndarray, delivery: Delivery, rng: np.random.Generator) -> Utterance:
         speaker = self.speaker_inputs(delivery)
@@ -74,7 +74,3 @@ class VITSSampler(SentenceSampler):
 
     def _probe_latent(self) -> tuple[Array, ...]:
         return self.latent(*self._probe_prior()), *self.some_speaker
-
-
-def _close(output: Array, expected: Array) -> bool:
-    return bool(np.linalg.norm(output - expected) < INAUDIBLE * np.linalg.norm(expected))

@@ -7,15 +7,13 @@ import numpy as np
 from parakeet.audio.probe import probe_audio
 from parakeet.audio.signal import Array, usual_lengths, windows
 from parakeet.errors import ParakeetError
-from parakeet.models.interface import Engine, Graph, Sampler
+from parakeet.models.interface import Engine, Graph, Sampler, same_mel
 from parakeet.models.waveflow.config import WaveFlowConfig
 
 # In theory a sample depends on noise many seconds away; in practice its influence has died out
 # within this many reaches of one row. docs/performance.md has the measurement.
 CONTEXT_REACHES = 2
 LEAST_CONTEXT = 16  # frames; costs little, and a better-trained model may remember longer
-# The largest mean change of the log-mel for which a lower precision counts as inaudible.
-INAUDIBLE = 0.05
 
 
 class WaveFlowSampler(Sampler):
@@ -70,5 +68,4 @@ class WaveFlowSampler(Sampler):
         return noise * self.config.model.sigma, mel[None]
 
     def _sound_alike(self, audio: Array, reference: Array) -> bool:
-        change = self.recipe.log_mel(audio[0]) - self.recipe.log_mel(reference[0])
-        return bool(np.abs(change).mean() < INAUDIBLE)
+        return same_mel(*(self.recipe.log_mel(x[0]) for x in (audio, reference)))

@@ -10,7 +10,7 @@ from paddle.nn.initializer import Assign
 
 from parakeet.models.wavegrad.config import DOWN_DILATIONS, WaveGradConfig
 from parakeet.models.wavegrad.schedule import Step
-from parakeet.modules.conv import Conv, shifted
+from parakeet.modules.conv import Conv, convolve, shifted
 from parakeet.modules.portable import leaky_relu, spread
 
 SLOPE = 0.2
@@ -72,7 +72,11 @@ class UBlock(nn.Layer):
             Conv(channels if i else inputs, channels, 3, d) for i, d in enumerate(dilations)
         )
 
-    def forward(self, x: Tensor, shift: Tensor, scale: Tensor) -> Tensor:
+    def forward(
+        self, x: Tensor, shift: Tensor, scale: Tensor, then: Tensor | None = None
+    ) -> Tensor:
+        """`then` is a matrix that takes the result to few channels. It joins the last kernel."""
+
         def modulated(x: Tensor) -> Tensor:
             return leaky_relu(x * scale + shift, SLOPE)
 
@@ -80,7 +84,12 @@ class UBlock(nn.Layer):
         shortcut = self._interleave([self.shortcut.by_step(steps)] * self.factor)
         x = self._upsample_and_convolve(leaky_relu(steps, SLOPE))
         x = self.convs[1](modulated(x)) + shortcut
-        return self.convs[3](modulated(self.convs[2](modulated(x)))) + x
+        hidden, last = modulated(self.convs[2](modulated(x))), self.convs[3]
+        if then is None:
+            return last(hidden) + x
+        kernel = (then @ last.weight.flatten(1)).reshape([-1, self.channels, 3])
+        narrow = convolve(hidden, kernel, (then * last.bias).sum(axis=1), last.dilation)
+        return narrow + convolve(x, then.unsqueeze(2), None)
 
     def _upsample_and_convolve(self, steps: Tensor) -> Tensor:
         """Upsampling only repeats steps, so each tap's product is made once, before it."""
@@ -155,9 +164,13 @@ class WaveGrad(nn.Layer):
             x = down(x)
             modulations.append(film(x, level, frames))
         x = self.mel_conv(mel.unsqueeze(2))
-        for up in self.ublocks:
+        *others, last = self.ublocks
+        for up in others:
             x = up(x, *modulations.pop())
-        return self.output(x).astype("float32").flatten(1)
+        # The output convolution, as a product for each of its taps, and then their shifted sum.
+        taps = last(x, *modulations.pop(), self.output.weight[0].transpose([1, 0]))
+        output = convolve(taps, _constant(np.eye(3)[None]), self.output.bias)
+        return output.astype("float32").flatten(1)
 
 
 def _constant(values: np.ndarray) -> Tensor:

@@ -8,14 +8,12 @@ from numpy.typing import ArrayLike
 from parakeet.audio.probe import probe_audio
 from parakeet.audio.signal import Array, usual_lengths, windows
 from parakeet.errors import ParakeetError
-from parakeet.models.interface import Engine, Graph, Sampler
+from parakeet.models.interface import Engine, Graph, Sampler, same_signal
 from parakeet.models.wavegrad.config import WaveGradConfig
 from parakeet.models.wavegrad.schedule import as_betas, choose_betas, steps_of
 
 PROBE_FRAMES = 16
 PROBE_NOISE = (0.9, 0.1, 0.003)
-# A lower precision counts as inaudible if it changes each predicted noise by less than this share.
-INAUDIBLE = 0.03
 
 Draw = Callable[[int, int, int], Array]  # a row of the noise, from one frame to another
 
@@ -27,7 +25,7 @@ class WaveGradSampler(Sampler):
         self.recipe, self.hop = config.data.recipe, config.data.hop_length
         self.tuned, self.context = config.synthesis.betas, config.model.reach
         shapes = ((None, None), (None, self.recipe.n_mels, None), (None,), (1, None))
-        self.denoise = engine(Graph("forward", shapes, self._probe, _alike))
+        self.denoise = engine(Graph("forward", shapes, self._probe, same_signal))
         self.chunk_frames = max(256 if self.denoise.compiled else 1024, 8 * self.context)
 
     def stream(
@@ -100,8 +98,3 @@ class WaveGradSampler(Sampler):
         mel = np.stack([self.recipe.mel(audio)[:, :PROBE_FRAMES]] * len(levels))
         numbers = np.arange(PROBE_FRAMES, dtype=np.float32)[None]
         return levels * audio + deviations * noise, mel, levels[:, 0], numbers
-
-
-def _alike(predicted: Array, reference: Array) -> bool:
-    errors, sizes = (np.linalg.norm(x, axis=1) for x in (predicted - reference, reference))
-    return bool((errors < INAUDIBLE * sizes).all())

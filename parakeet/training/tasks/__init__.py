@@ -52,6 +52,10 @@ class Task(ABC):
     def batch(self, examples: Sequence[Example]) -> Batch:
         """Runs on a thread beside the step, and draws only from each example's own `rng`."""
 
+    def one(self, clip: Clip) -> dict[str, Tensor]:
+        """A batch of one clip, the same every time."""
+        return tensors(self.batch([Example(clip, np.random.default_rng(0))]))
+
     @abstractmethod
     def losses(self, batch: dict[str, Tensor], step: int | None) -> dict[str, Tensor]:
         """Means over the batch; `loss` is the one to minimise. `step` is None in validation."""

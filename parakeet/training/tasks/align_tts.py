@@ -12,7 +12,7 @@ from parakeet.modules.gaussian import log_densities
 from parakeet.training.tasks import learns
 from parakeet.training.tasks.aligned import MelVoiceTask, mask_of, whole_frames
 
-ALIGNMENT, DECODER, JOINT, DURATIONS = range(4)
+ALIGNMENT, DECODER, JOINT = range(3)  # in the fourth, only the durations learn
 
 
 class AlignTTSTask(MelVoiceTask):

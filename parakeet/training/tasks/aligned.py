@@ -12,7 +12,7 @@ from parakeet.audio.griffin_lim import griffin_lim
 from parakeet.data.batches import Example
 from parakeet.data.corpus import Clip
 from parakeet.data.utterances import Utterances
-from parakeet.training.tasks import Batch, Preview, Task, tensors
+from parakeet.training.tasks import Batch, Preview, Task
 
 GUIDE_WIDTH = 0.05  # of a clip's length
 
@@ -57,9 +57,6 @@ class VoiceTask(AlignedTask):
 
     def batch(self, examples: Sequence[Example]) -> Batch:
         return self.utterances.batch(examples)
-
-    def one(self, clip: Clip) -> dict[str, Tensor]:
-        return tensors(self.batch([Example(clip, np.random.default_rng(0))]))
 
     def speaker(self, batch: dict[str, Tensor]) -> Tensor | None:
         if "d_vectors" in batch:

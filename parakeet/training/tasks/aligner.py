@@ -15,7 +15,7 @@ from parakeet.models.aligner.config import AlignerConfig
 from parakeet.models.aligner.features import features
 from parakeet.models.aligner.tokens import Tokens, tokens_of
 from parakeet.text.phones import SpokenWord, spoken_words
-from parakeet.training.tasks import Batch, Preview, tensors
+from parakeet.training.tasks import Batch, Preview
 from parakeet.training.tasks.aligned import AlignedTask, path_of
 
 FORGOTTEN = 0.01  # the chance that a kind of phone is taken for an unknown one, in one clip
@@ -73,7 +73,7 @@ class AlignerTask(AlignedTask):
 
     def previews(self, clips: Sequence[Clip]) -> Iterator[Preview]:
         for clip in clips:
-            batch = tensors(self.batch([Example(clip, np.random.default_rng(0))]))
+            batch = self.one(clip)
             durations = self.search(self._scores(batch, 1), batch)
             yield Preview(None, Features(clip, self.recipe).whole().audio, path_of(durations))
 

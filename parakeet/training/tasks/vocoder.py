@@ -16,6 +16,7 @@ from parakeet.audio.probe import probe_audio
 from parakeet.data.batches import Example
 from parakeet.data.corpus import Clip
 from parakeet.data.features import Crop, Features
+from parakeet.training.soap import Soap
 from parakeet.training.spectral import SpectralLoss
 from parakeet.training.tasks import Batch, Preview, Task, tensors
 
@@ -42,6 +43,11 @@ class VocoderTask(Task):
         None may draw noise, and each needs an input that gradients pass through.
         """
 
+    def optimizer(self) -> Any:
+        if self.config.training.optimizer == "soap":
+            return Soap(dict(self.network.named_parameters()))
+        return super().optimizer()
+
     def whole(self, frames: int) -> int:
         """Rounds up to a length that the network takes."""
         return frames
@@ -67,9 +73,8 @@ class VocoderTask(Task):
     def batch(self, examples: Sequence[Example]) -> Batch:
         items = []
         for example in examples:
-            features = Features(example.clip, self.recipe)
-            start = example.rng.integers(max(len(features) - self.frames, 0), endpoint=True)
-            items.append(self.example(features.crop(int(start), self.frames), example.rng))
+            crop = Features(example.clip, self.recipe).random_crop(self.frames, example.rng)
+            items.append(self.example(crop, example.rng))
         return _stack(items)
 
     def losses(self, batch: dict[str, Tensor], step: int | None) -> dict[str, Tensor]:

@@ -7,7 +7,7 @@ import soundfile
 
 import parakeet
 from parakeet.checkpoints.sources import open_model
-from parakeet.training.tuning import descend
+from parakeet.tools.tuning import descend
 from tests.support import REFERENCE, SPEECH, write_sound
 
 FLAGS = ["--engine", "paddle"]

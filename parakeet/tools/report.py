@@ -15,7 +15,7 @@ from parakeet.audio.mel import FLOOR, LOUDEST, MelRecipe
 from parakeet.audio.signal import Array
 from parakeet.errors import ParakeetError
 from parakeet.storage import replacing
-from parakeet.training.evaluation import MEASURES, Evaluation, Scores
+from parakeet.tools.evaluation import MEASURES, Evaluation, Scores
 
 HEADINGS = ("vocoder", "mel distance", "STOI", "PESQ", "nll", "x real time")
 DIGITS = (3, 3, 2, 3, 1)
@@ -43,10 +43,8 @@ img { height: 12em }
 """
 
 
-def as_table(result: Evaluation) -> str:
-    rows = _rows(result)
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+def as_rows(result: Evaluation) -> list[tuple[str, ...]]:
+    return [HEADINGS, *((name, *_cells(result.means(name))) for name in result.clips)]
 
 
 def as_json(result: Evaluation) -> str:
@@ -64,13 +62,9 @@ def write_page(path: Path, result: Evaluation) -> None:
         (clip, [(name, *_embedded(audio, result.recipe)) for name, audio in sounds.items()])
         for clip, sounds in result.sounds.items()
     ]
-    page = jinja2.Template(PAGE, autoescape=True).render(table=_rows(result), clips=clips)
+    page = jinja2.Template(PAGE, autoescape=True).render(table=as_rows(result), clips=clips)
     with replacing(path) as partial:
         partial.write_text(page, "utf-8", "replace")
-
-
-def _rows(result: Evaluation) -> list[tuple[str, ...]]:
-    return [HEADINGS, *((name, *_cells(result.means(name))) for name in result.clips)]
 
 
 def _cells(scores: Scores) -> list[str]:

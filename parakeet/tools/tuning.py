@@ -19,7 +19,7 @@ from parakeet.models.wavegrad import schedule
 from parakeet.models.wavegrad.config import WaveGradConfig, WaveGradSynthesisConfig
 from parakeet.synthesis.loaded import check_ranges
 from parakeet.synthesis.vocoder import Vocoder
-from parakeet.training.evaluation import mel_distance
+from parakeet.tools.evaluation import mel_distance
 
 log = logging.getLogger(__name__)
 
@@ -91,6 +91,5 @@ def _sample(data: Path, config: WaveGradConfig, rng: np.random.Generator) -> Cro
     frames, crops = round(CROP_SECONDS * recipe.sample_rate / recipe.hop_length), []
     for index in np.linspace(0, len(clips) - 1, CROPS).round().astype(int):
         features = Features(clips[index], recipe)
-        start = int(rng.integers(max(len(features) - frames, 0), endpoint=True))
-        crops.append(features.crop(start, min(frames, len(features))))
+        crops.append(features.random_crop(min(frames, len(features)), rng))
     return Crop(np.hstack([crop.mel for crop in crops]), np.hstack([crop.audio for crop in crops]))

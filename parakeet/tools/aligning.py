@@ -2,12 +2,9 @@
 
 import logging
 import tempfile
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-
-from tqdm import tqdm
 
 from parakeet.audio.files import read_audio
 from parakeet.checkpoints.format import Checkpoint, write_checkpoint
@@ -25,6 +22,7 @@ from parakeet.synthesis.alignment_files import (
     write_table,
     write_textgrid,
 )
+from parakeet.synthesis.jobs import attempts
 from parakeet.synthesis.loading import open_aligner
 from parakeet.text import espeak
 from parakeet.text.words import check_pace
@@ -34,7 +32,6 @@ from parakeet.training.voices import too_many_tokens
 
 log = logging.getLogger(__name__)
 
-MAX_THREADS = 4  # each holds a recording, and more would only wait for the interpreter
 ADAPTS_FROM = 180  # seconds of speech
 LEARNS_FROM = 60
 TABLES, MODEL = ("words.tsv", "scores.tsv", "durations.txt"), "aligner.safetensors"
@@ -61,12 +58,17 @@ def align_corpus(request: Request, runtime: Runtime) -> None:
     clips = read_corpus(request.data, True, request.columns)
     output = ResultFolder(request.output)
     output.refuse_losses([*TABLES, *(f"{clip.id}.TextGrid" for clip in clips)])
-    aligner = Aligner(_model_for(clips, request, output, runtime), replace(runtime, threads=1))
+    runtime = runtime.for_many()
+    aligner = Aligner(_model_for(clips, request, output, runtime), runtime)
     corpus = corpus_folder(request.data).resolve().name
+
+    def align(clip: Clip) -> Alignment:
+        recording = read_audio(clip.path)
+        return aligner.align(recording.audio, recording.sample_rate, clip.text)
 
     words: list[Sequence[object]] = [("id", "word", "start", "end")]
     scores, doubtful, durations, failed = {}, [], [], 0
-    for clip, alignment in zip(clips, _alignments(aligner, clips, runtime.threads), strict=True):
+    for clip, alignment in zip(clips, attempts(align, clips, runtime.lanes, "clip"), strict=True):
         if isinstance(alignment, ParakeetError):
             log.error("%s: %s", clip.id, alignment)
             failed += 1
@@ -90,24 +92,6 @@ def align_corpus(request: Request, runtime: Runtime) -> None:
         log.warning("%s", listing("these transcripts seem not to fit their audio", lines))
     if failed:
         raise ParakeetError(f"{failed} of {len(clips)} clips could not be aligned")
-
-
-def _alignments(
-    aligner: Aligner, clips: list[Clip], threads: int
-) -> Iterator[Alignment | ParakeetError]:
-    def align(clip: Clip) -> Alignment | ParakeetError:
-        try:
-            recording = read_audio(clip.path)
-            return aligner.align(recording.audio, recording.sample_rate, clip.text)
-        except ParakeetError as error:
-            return ParakeetError(str(error))  # without the traceback, which holds the audio
-
-    pool = ThreadPoolExecutor(min(threads, MAX_THREADS))
-    try:
-        results = pool.map(align, clips)
-        yield from tqdm(results, total=len(clips), unit="clip", leave=False, disable=None)
-    finally:
-        pool.shutdown(cancel_futures=True)  # or Ctrl-C would wait for the whole corpus
 
 
 def _model_for(

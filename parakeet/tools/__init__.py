@@ -1,0 +1,1 @@
+"""The commands that draw on both training and synthesis: align, check, evaluate, tune, doctor."""
