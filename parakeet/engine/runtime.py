@@ -47,7 +47,7 @@ class Runtime:
     def for_many(self) -> "Runtime":
         """For short inputs, whose small operations would leave a second thread waiting."""
         lanes = max(n for n in range(1, MAX_LANES + 1) if self.threads % n == 0)
-        return replace(self, lanes=lanes)
+        return replace(self, lanes=lanes) if self.compile else self
 
     def runner(self, model: Model, graph: Graph) -> Runner:
         if self.compile:

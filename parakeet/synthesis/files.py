@@ -14,7 +14,7 @@ from parakeet.synthesis.vocoder import Vocoder
 
 log = logging.getLogger(__name__)
 
-SHORT_BYTES = 2**22  # files up to this size are vocoded side by side, if none is a large share
+SHORT_BYTES = 2**21  # files up to this size are vocoded side by side, if none is a large share
 
 
 def vocode_files(

@@ -116,4 +116,4 @@ def attempts(
         results = (pool.map if lanes > 1 else map)(attempt, items)  # Ctrl-C cannot stop a thread
         yield from tqdm(results, total=len(items), unit=unit, leave=False, disable=None)
     finally:
-        pool.shutdown(cancel_futures=True)  # or Ctrl-C would wait for all the items
+        pool.shutdown(wait=False, cancel_futures=True)  # or Ctrl-C would wait for the items

@@ -10,7 +10,7 @@ from parakeet.audio.files import read_audio
 from parakeet.checkpoints.format import Checkpoint, write_checkpoint
 from parakeet.checkpoints.sources import Source, open_model
 from parakeet.data.corpus import Clip, corpus_folder, read_corpus
-from parakeet.engine.runtime import Runtime
+from parakeet.engine.runtime import MAX_LANES, Runtime
 from parakeet.errors import ParakeetError, listing
 from parakeet.models.aligner.config import AlignerConfig, AlignerDataConfig
 from parakeet.models.registry import Model
@@ -58,7 +58,7 @@ def align_corpus(request: Request, runtime: Runtime) -> None:
     clips = read_corpus(request.data, True, request.columns)
     output = ResultFolder(request.output)
     output.refuse_losses([*TABLES, *(f"{clip.id}.TextGrid" for clip in clips)])
-    runtime = runtime.for_many()
+    runtime = replace(runtime, lanes=min(runtime.threads, MAX_LANES))
     aligner = Aligner(_model_for(clips, request, output, runtime), runtime)
     corpus = corpus_folder(request.data).resolve().name
 

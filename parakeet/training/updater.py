@@ -10,8 +10,9 @@ import paddle
 from paddle import Tensor, nn
 
 from parakeet.audio.signal import Array
-from parakeet.models.config import TrainingConfig
+from parakeet.models.config import TrainingConfig, VocoderTrainingConfig
 from parakeet.training.cluster import Cluster
+from parakeet.training.soap import Soap
 from parakeet.training.tasks import Task
 
 FIRST_LOSS_SCALE = 2.0**14
@@ -59,7 +60,8 @@ class Updater:
         self.parameters = dict(network.named_parameters())
         for name, parameter in self.parameters.items():
             parameter.name = name  # Paddle's own names depend on what else the process has built
-        self.optimizer = task.optimizer()
+        soap = isinstance(config, VocoderTrainingConfig) and config.optimizer == "soap"
+        self.optimizer = Soap(self.parameters, cluster) if soap else task.optimizer()
         # Paddle makes a parameter's state at its first update, and cannot restore a state in which
         # some are missing, as frozen ones would be. An update of nothing makes them all.
         paddle.add_n([0 * p.sum() for p in self.parameters.values()]).backward()

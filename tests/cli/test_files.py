@@ -5,7 +5,7 @@ import soundfile
 import parakeet
 from parakeet.audio.files import read_audio
 from parakeet.synthesis import files
-from tests.support import random_mel, write_sound
+from tests.support import needs_compiler, random_mel, write_sound
 
 
 @pytest.fixture(autouse=True)
@@ -28,6 +28,7 @@ def test_mel_then_vocode_equals_python(cli, checkpoint, tmp_path):
     np.testing.assert_allclose(soundfile.read("out/take 1.v2.wav")[0], expected, atol=1e-4)
 
 
+@needs_compiler
 def test_short_files_side_by_side_sound_as_each_does_alone(cli, checkpoint, tmp_path, monkeypatch):
     lanes, run = [], files.run
     monkeypatch.setattr(files, "run", lambda *given: lanes.append(given[2]) or run(*given))

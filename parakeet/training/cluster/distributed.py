@@ -71,9 +71,11 @@ class Distributed(Cluster):
     def _wait_for(self, ranks: Iterable[int]) -> None:
         """Gloo gives up after 30 s, and validating or reading a corpus can take longer."""
         if self._store is not None:
-            arrivals = self._arrive(self.rank, 1)
+            arrivals, deadline = self._arrive(self.rank, 1), time.monotonic() + 60
             for rank in ranks:
                 while self._arrive(rank, 0) < arrivals:
+                    if self.abandoned() and time.monotonic() > deadline:
+                        raise LostProcessError(f"process {self.rank} lost its launcher")
                     time.sleep(0.001)
 
     def _arrive(self, rank: int, times: int) -> int:

@@ -16,7 +16,6 @@ from parakeet.audio.probe import probe_audio
 from parakeet.data.batches import Example
 from parakeet.data.corpus import Clip
 from parakeet.data.features import Crop, Features
-from parakeet.training.soap import Soap
 from parakeet.training.spectral import SpectralLoss
 from parakeet.training.tasks import Batch, Preview, Task, tensors
 
@@ -42,11 +41,6 @@ class VocoderTask(Task):
 
         None may draw noise, and each needs an input that gradients pass through.
         """
-
-    def optimizer(self) -> Any:
-        if self.config.training.optimizer == "soap":
-            return Soap(dict(self.network.named_parameters()))
-        return super().optimizer()
 
     def whole(self, frames: int) -> int:
         """Rounds up to a length that the network takes."""
