@@ -5,12 +5,13 @@ data:
   valid_size: 2
   clip_frames: 24
 training:
+  optimizer: soap
   lr: 1e-3
   warmup_steps: 50
-  lr_half_life: 3000
+  lr_half_life: 1000
   max_grad_norm: 2
   average_decay: 0.99
   spectral_weight: 10
   valid_interval: 200
   save_interval: 200
-  max_iteration: 2600
+  max_iteration: 1000

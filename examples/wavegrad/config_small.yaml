@@ -4,17 +4,18 @@ data:
   valid_size: 2
   clip_frames: 32
 model:
-  mel_channels: 256
-  up_channels: [160, 112, 48, 24, 12]
-  down_channels: [8, 16, 32, 48, 64]
+  upsample_factors: [4, 4, 2, 2, 4]
+  mel_channels: 192
+  up_channels: [192, 128, 80, 48, 8]
+  down_channels: [4, 24, 32, 48, 64]
   audio_deviation: 0.1
 training:
-  lr: 1.5e-3
+  optimizer: soap
+  lr: 2e-3
   warmup_steps: 50
-  lr_half_life: 3500
+  lr_half_life: 4000
   average_decay: 0.995
-  spectral_weight: 1
-  spectral_start: 1500
+  spectral_weight: 3
   valid_interval: 500
   save_interval: 500
-  max_iteration: 11000
+  max_iteration: 7000

@@ -52,7 +52,7 @@ CATALOGUE = {
     ),
     "wavegrad-mini": Entry(
         "small WaveGrad, tuned for six steps",
-        "3.6 MB",
+        "4.6 MB",
         "Apache-2.0",
         file=BUNDLED / "wavegrad-mini.safetensors",
     ),
