@@ -8,6 +8,10 @@ import numpy as np
 
 from parakeet.audio.signal import Array
 
+# Below these a lower precision is inaudible: the mean change of a natural-log mel, and an error's
+# share of its signal.
+MEL_CHANGE, SIGNAL_SHARE = 0.05, 0.03
+
 
 @dataclass(frozen=True)
 class Graph:
@@ -22,7 +26,7 @@ class Graph:
 
 def same_mel(logs: Array, reference: Array) -> bool:
     """Whether two natural-log mels are too near to tell apart by ear."""
-    return bool(np.abs(logs - reference).mean() < 0.05)
+    return bool(np.abs(logs - reference).mean() < MEL_CHANGE)
 
 
 def same_signal(output: Array, reference: Array) -> bool:
@@ -30,7 +34,7 @@ def same_signal(output: Array, reference: Array) -> bool:
     errors, sizes = (
         np.square(x).reshape(len(x), -1).sum(1) for x in (output - reference, reference)
     )
-    return bool((errors < 0.03**2 * sizes).all())
+    return bool((errors < SIGNAL_SHARE**2 * sizes).all())
 
 
 class Runner(Protocol):

@@ -9,7 +9,6 @@ import pytest
 import parakeet
 from parakeet.engine import compiled, devices
 from parakeet.engine.runtime import Runtime
-from parakeet.models.waveflow import sampler
 from parakeet.synthesis.vocoder import Vocoder
 from tests.support import REFERENCE, needs_compiler, random_mel, run, tiny_model
 
@@ -69,7 +68,7 @@ def test_a_damaged_cache_is_compiled_again(checkpoint, tmp_path, monkeypatch):
 @needs_compiler
 def test_bfloat16_is_dropped_if_the_probe_sounds_different(checkpoint, tmp_path, monkeypatch):
     monkeypatch.setenv("PARAKEET_CACHE", str(tmp_path))
-    monkeypatch.setattr(sampler, "same_mel", lambda *_: False)
+    monkeypatch.setattr("parakeet.models.interface.MEL_CHANGE", 0)
     assert parakeet.load(checkpoint, "cpu").engine == "compiled for the CPU, float32"
 
 
