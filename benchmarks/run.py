@@ -144,6 +144,7 @@ class Tables:
             opts = ["training.max_iteration", "20", "training.log_interval", "1"]
             peaks = []
             for data in corpora:
+                shutil.rmtree(self.folder / "features", ignore_errors=True)  # kinds share recipes
                 began = time.time()
                 whole, log = self._train(kind, data, [*opts, "data.valid_size", "0"], config)
                 peaks.append(f"{whole['peak_mb'] / 1024:.2f}")
